@@ -1,0 +1,1 @@
+"""An instrument that measures Model Context Protocol (MCP) servers."""

@@ -1,0 +1,1 @@
+"""Pure judgement of what was observed: rules, annotations and token cost."""

@@ -1,0 +1,98 @@
+"""What the checks are asked, and what they answer for one server."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.finding import Finding
+from mcpcaliper.model.vocabulary import Outcome, Tokenizer
+
+SAFETY_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions:
+    """The choices that change a judgement."""
+
+    tokenizer: Tokenizer = "cl100k_base"
+    context_window: int = 200_000
+    max_tokens: int | None = None
+    """A budget for the shipped tool list."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCost:
+    """One tool's tokens, counted alone."""
+
+    name: str
+    tokens: int
+    parts: Mapping[str, int]
+    """Tokens by part of the tool, dearest first. Filled for the dearest tools only."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenCost:
+    """Exact counts in one encoding, and an estimate for Claude that is labelled as one."""
+
+    encoding: Tokenizer
+    shipped: int
+    floor: int
+    instructions: int
+    context_window: int
+    dearest: tuple[ToolCost, ...]
+    """The dearest few tools, dearest first."""
+    claude_estimate: tuple[int, int]
+    """Low and high. Claude's tokenizer is not public."""
+
+    @property
+    def ratio(self) -> float | None:
+        return self.shipped / self.floor if self.floor else None
+
+    @property
+    def window_share(self) -> float:
+        return self.shipped / self.context_window
+
+
+@dataclass(frozen=True, kw_only=True)
+class HintCount:
+    """How many tools set one hint to true, to false, or not at all."""
+
+    true: int
+    false: int
+    absent: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnnotationSummary:
+    """Counts of tools. The last three apply the specification's defaults to absent hints."""
+
+    with_hints: int
+    with_title: int
+    hints: Mapping[str, HintCount]
+    read_only: int
+    destructive: int
+    open_world: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerReport:
+    """An attempt and our judgement of it. Where no tools were seen, `tokens` and `annotations` are `None`."""
+
+    attempt: Attempt
+    findings: tuple[Finding, ...] = ()
+    tokens: TokenCost | None = None
+    annotations: AnnotationSummary | None = None
+
+    @property
+    def name(self) -> str:
+        return self.attempt.name
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.attempt.outcome
+
+    @property
+    def tools(self) -> tuple[Any, ...]:
+        """The tools as sent. Empty unless the outcome is `listed`."""
+        return self.attempt.snapshot.tools if self.attempt.snapshot else ()

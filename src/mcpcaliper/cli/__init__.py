@@ -1,0 +1,1 @@
+"""Arguments and exit codes, a module per command."""

@@ -1,0 +1,1 @@
+"""The records and vocabulary that every other package shares."""

@@ -1,0 +1,53 @@
+"""What to measure. Fields that may hold secrets stay out of `repr`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mcpcaliper.model.snapshot import Snapshot
+from mcpcaliper.model.vocabulary import Outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    """One server, under the name that results give it."""
+
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StdioTarget(Target):
+    """A command, started with a minimal environment plus `env`."""
+
+    command: tuple[str, ...] = field(repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cwd: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HttpTarget(Target):
+    """A remote server. `transport="sse"` goes straight to the 2024-11-05 transport."""
+
+    url: str = field(repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    transport: Literal["auto", "sse"] = "auto"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SavedTarget(Target):
+    """A tool list that was read from a file. Measuring it starts and contacts nothing."""
+
+    snapshot: Snapshot = field(repr=False)
+    path: str | None = None
+    measured_at: str | None = None
+    """When the list was captured, if the file says."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnmeasuredTarget(Target):
+    """An entry whose outcome is known without trying: a disabled server, or a failure in a saved scan."""
+
+    outcome: Outcome
+    evidence: str
+    advice: str | None = None
+    measured_at: str | None = None

@@ -1,0 +1,1 @@
+"""From a target to an attempt, with the cause of every failure."""

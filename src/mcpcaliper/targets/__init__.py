@@ -1,0 +1,1 @@
+"""What users name as a server: command lines, addresses and their own files."""
