@@ -44,6 +44,8 @@ class TokenCost:
     """The dearest few tools, dearest first."""
     claude_estimate: tuple[int, int]
     """Low and high. Claude's tokenizer is not public."""
+    exact: bool = True
+    """False if a text had to be counted in pieces. A finding then says so."""
 
     @property
     def ratio(self) -> float | None:

@@ -1,0 +1,79 @@
+"""What rules look at. Each view is worked out when a rule first asks for it, and then shared."""
+
+from functools import cached_property
+from typing import Any
+
+from mcpcaliper.checks.result import SAFETY_HINTS, CheckOptions, TokenCost
+from mcpcaliper.checks.schema import SchemaView
+from mcpcaliper.checks.tokens import token_cost
+from mcpcaliper.checks.validity import Fault, find_faults
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.snapshot import tool_name
+
+
+class ToolView:
+    """One entry of the tool list, which may be any JSON value."""
+
+    def __init__(self, index: int, raw: Any, revision: str | None, first_of_name: int) -> None:
+        self.index = index
+        self.raw = raw
+        self.revision = revision
+        """The negotiated protocol revision. A saved list may not say."""
+        self.first_of_name = first_of_name
+        """The index of the first tool that has this one's name."""
+        self.name = tool_name(raw)
+        self.fields: dict[str, Any] = raw if isinstance(raw, dict) else {}
+
+    @cached_property
+    def input(self) -> SchemaView | None:
+        return self._schema("inputSchema")
+
+    @cached_property
+    def output(self) -> SchemaView | None:
+        return self._schema("outputSchema")
+
+    @cached_property
+    def schemas(self) -> tuple[SchemaView, ...]:
+        return tuple(view for view in (self.input, self.output) if view)
+
+    @cached_property
+    def faults(self) -> tuple[Fault, ...]:
+        """Where either schema breaks its meta-schema."""
+        return tuple(fault for view in self.schemas if view.has_known_dialect for fault in find_faults(view))
+
+    @cached_property
+    def annotations(self) -> dict[str, Any]:
+        annotations = self.fields.get("annotations")
+        return annotations if isinstance(annotations, dict) else {}
+
+    @cached_property
+    def hints(self) -> dict[str, bool]:
+        """The safety hints that are given as booleans."""
+        return {name: value for name in SAFETY_HINTS if isinstance(value := self.annotations.get(name), bool)}
+
+    def _schema(self, field: str) -> SchemaView | None:
+        schema = self.fields.get(field)
+        return SchemaView(field, schema) if isinstance(schema, dict) else None
+
+
+class Subject:
+    """One attempt under one set of options. A failed attempt has no snapshot and no tools."""
+
+    def __init__(self, attempt: Attempt, options: CheckOptions) -> None:
+        self.options = options
+        self.snapshot = attempt.snapshot
+        self.deviations = {deviation.kind: deviation for deviation in attempt.deviations}
+
+    @cached_property
+    def tools(self) -> tuple[ToolView, ...]:
+        if not self.snapshot:
+            return ()
+        first: dict[str | None, int] = {}
+        return tuple(
+            ToolView(index, raw, self.snapshot.protocol_version, first.setdefault(tool_name(raw), index))
+            for index, raw in enumerate(self.snapshot.tools)
+        )
+
+    @cached_property
+    def tokens(self) -> TokenCost | None:
+        return token_cost(self.snapshot, self.options) if self.snapshot else None

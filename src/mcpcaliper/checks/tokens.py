@@ -1,0 +1,124 @@
+"""What a tool list costs in context. docs/tokens.md gives the method."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from mcpcaliper.checks.encoding import encoding
+from mcpcaliper.checks.result import CheckOptions, TokenCost, ToolCost
+from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.snapshot import Snapshot, tool_name
+from mcpcaliper.model.vocabulary import Tokenizer
+
+CLAUDE_FACTORS: dict[Tokenizer, tuple[float, float]] = {"cl100k_base": (1.62, 2.02), "o200k_base": (1.62, 2.02)}
+"""Claude's published count over ours of `model_view`, lowest and highest of 19 real servers."""
+
+_DEAREST = 5
+_ITEMISED = 3
+_PARTS = 6
+_PIECE = 2**18
+_MODEL_FIELDS = {"name": "name", "description": "description", "inputSchema": "input_schema"}
+
+
+class TokenCounter:
+    """Counts in one encoding, and remembers whether every count was exact."""
+
+    def __init__(self, name: Tokenizer) -> None:
+        self._encoding = encoding(name)
+        self.exact = True
+
+    def count(self, text: str) -> int:
+        try:
+            return self._count(text)
+        except ValueError:
+            # A run of about a million spaces overflows tiktoken's pattern matcher. Each cut may move a token or two.
+            self.exact = False
+            return sum(self._count(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
+
+    def _count(self, text: str) -> int:
+        # Not `encode_ordinary`, which panics where this raises.
+        return len(self._encoding.encode(text, disallowed_special=()))
+
+
+def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
+    counter = TokenCounter(options.tokenizer)
+    tools = snapshot.tools
+    texts = [compact(tool) for tool in tools]
+    shipped = counter.count(f"[{','.join(texts)}]")
+    alone = [counter.count(text) for text in texts]
+    ranked = heapq.nlargest(_DEAREST, range(len(tools)), key=alone.__getitem__)
+    dearest = tuple(
+        ToolCost(
+            name=tool_name(tools[index]) or f"#{index}",
+            tokens=alone[index],
+            parts=_dearest_parts(tools[index], counter) if rank < _ITEMISED else {},
+        )
+        for rank, index in enumerate(ranked)
+    )
+    floor = counter.count(floor_text(tools))
+    instructions = counter.count(snapshot.instructions or "")
+    all_for_model = all(isinstance(tool, dict) and tool.keys() <= _MODEL_FIELDS.keys() for tool in tools)
+    for_model = shipped if all_for_model else counter.count(compact(model_view(tools)))
+    low, high = CLAUDE_FACTORS[options.tokenizer] if tools else (0, 0)
+    return TokenCost(
+        encoding=options.tokenizer,
+        shipped=shipped,
+        floor=floor,
+        instructions=instructions,
+        context_window=options.context_window,
+        dearest=dearest,
+        claude_estimate=(round(for_model * low), round(for_model * high)),
+        exact=counter.exact,
+    )
+
+
+def model_view(tools: Sequence[Any]) -> list[dict[str, Any]]:
+    """The three fields that a client passes on to Claude."""
+    return [
+        {renamed: tool[field] for field, renamed in _MODEL_FIELDS.items() if field in tool}
+        for tool in tools
+        if isinstance(tool, dict)
+    ]
+
+
+def floor_text(tools: Sequence[Any]) -> str:
+    """One line a tool: `name(key:type,key:type) - summary`."""
+    return "\n".join(_floor_line(tool) for tool in tools if isinstance(tool, dict))
+
+
+def parameters(tool: dict[str, Any]) -> dict[str, Any]:
+    """The root properties of the input schema. Empty where there are none to be had."""
+    schema = tool.get("inputSchema")
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    return properties if isinstance(properties, dict) else {}
+
+
+def _floor_line(tool: dict[str, Any]) -> str:
+    signature = ",".join(f"{key}:{_type_label(schema)}" for key, schema in parameters(tool).items())
+    description = tool.get("description")
+    summary = description.partition(". ")[0].strip() if isinstance(description, str) else ""
+    return f"{tool_name(tool) or ''}({signature}) - {summary}"
+
+
+def _type_label(schema: Any) -> str:
+    declared = schema.get("type") if isinstance(schema, dict) else None
+    names = declared if isinstance(declared, list) else [declared]
+    return "|".join(name for name in names if isinstance(name, str)) or "any"
+
+
+def _dearest_parts(tool: Any, counter: TokenCounter) -> dict[str, int]:
+    if not isinstance(tool, dict):
+        return {}
+    costs = ((label, counter.count(compact(value))) for label, value in _parts(tool))
+    return dict(heapq.nlargest(_PARTS, costs, key=lambda cost: cost[1]))
+
+
+def _parts(tool: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """A tool's fields, with the input schema taken apart: that is where most of the cost hides."""
+    properties = parameters(tool)
+    for field, value in tool.items():
+        if field == "inputSchema" and properties:
+            yield from ((f"parameter {name}", schema) for name, schema in properties.items())
+            yield "rest of inputSchema", {key: rest for key, rest in value.items() if key != "properties"}
+        else:
+            yield field, value
