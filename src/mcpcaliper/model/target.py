@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.deviation import Deviation
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.vocabulary import Outcome
 
@@ -41,6 +43,10 @@ class SavedTarget(Target):
     path: str | None = None
     measured_at: str | None = None
     """When the list was captured, if the file says."""
+    deviations: tuple[Deviation, ...] = ()
+    """What a strict parser would refuse in the file, or what a saved scan saw on the wire."""
+    recorded: Attempt | None = field(default=None, repr=False)
+    """The whole attempt, when the file is a saved scan. Measuring the target gives it back."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,3 +57,12 @@ class UnmeasuredTarget(Target):
     evidence: str
     advice: str | None = None
     measured_at: str | None = None
+    recorded: Attempt | None = field(default=None, repr=False)
+    """The whole attempt, when this is a failure in a saved scan. Measuring the target gives it back."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BadInputTarget(UnmeasuredTarget):
+    """A file of a folder that holds no tool list. It is the user's mistake, but must not hide the other files."""
+
+    outcome: Outcome = "skipped"

@@ -1,0 +1,181 @@
+"""The report card: what `scan` shows in a terminal."""
+
+from collections.abc import Sequence
+
+from mcpcaliper.checks.result import AnnotationSummary, ServerReport, TokenCost
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.snapshot import Snapshot
+from mcpcaliper.model.vocabulary import OUR_OUTCOMES, Liveness, Severity, State, Transport
+from mcpcaliper.report.findings import add_findings
+from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, joined, plural
+from mcpcaliper.report.summary import add_overview, add_tally
+from mcpcaliper.report.verdict import BADGES, counts, verdict
+
+_SCREEN_LINES = 23  # and one for the shell's prompt
+_MAX_CARDS = 8
+_DEAREST = 3
+_TRANSPORTS: dict[Transport, str] = {
+    "stdio": "stdio",
+    "streamable-http": "Streamable HTTP",
+    "sse": "HTTP+SSE",
+    "file": "saved list",
+}
+_STATE_STYLES: dict[State, Style] = {"yes": "good", "no": "error", "unknown": "faint"}
+_LIVENESS_STYLES: dict[Liveness, Style] = {"live": "good", "down": "error", "unverified": "faint"}
+
+
+def render(
+    reports: Sequence[ServerReport],
+    *,
+    width: int,
+    color: bool,
+    verbosity: int,
+    fail_on: Severity | None,
+    summary: bool = False,
+) -> str:
+    """One server's card, or a table of several followed by their cards. Ends with a newline.
+
+    With `summary`, or with many servers, a tally by rule stands in for the cards unless `verbosity` is raised.
+    """
+    page, verbose = Page(width, color=color), verbosity > 0
+    if summary or len(reports) != 1:
+        add_overview(page, reports, fail_on)
+    if not verbose and (summary or len(reports) > _MAX_CARDS):
+        add_tally(page, reports)
+        return page.text()
+    for report in reports:
+        page.blank()
+        _add_card(page, report, fail_on, verbose)
+    return page.text()
+
+
+def _add_card(page: Page, report: ServerReport, fail_on: Severity | None, verbose: bool) -> None:
+    top, attempt = len(page), report.attempt
+    _add_headline(page, report, fail_on)
+    if attempt.snapshot is None:
+        _add_failure(page, attempt, verbose)
+    else:
+        _add_identity(page, attempt, attempt.snapshot, verbose)
+        page.blank()
+    if report.tokens:
+        _add_tokens(page, report.tokens, verbose)
+    if report.annotations and report.tools:
+        _add_annotations(page, report.annotations, len(report.tools), verbose)
+    # A healthy card keeps to one screen. Any other scrolls anyway, so each of its notes gets a line.
+    healthy = not page.narrow and not any(finding.reaches("warning") for finding in report.findings)
+    note_lines = _SCREEN_LINES - (len(page) - top) - 1 if healthy else len(report.findings) + 1
+    add_findings(page, report.findings, verbose=verbose, note_lines=note_lines)
+
+
+def _add_headline(page: Page, report: ServerReport, fail_on: Severity | None) -> None:
+    word = verdict(report, fail_on)
+    detail = counts(report.findings, fail_on) if report.outcome == "listed" else [Span(report.outcome, "warning")]
+    name = Span(clip(report.name, max(page.width - len(word) - 4, 1)), "strong")
+    page.facts([name, *detail], [page.badge(word, BADGES[word]), "  "])
+    page.divider()
+
+
+def _add_failure(page: Page, attempt: Attempt, verbose: bool) -> None:
+    limit = 4000 if verbose else 600
+    page.row("Evidence", clip(attempt.evidence, limit))
+    if attempt.outcome in OUR_OUTCOMES:
+        page.row("", Span("This outcome says nothing about the server.", "faint"))
+    if attempt.advice:
+        page.row("Try", Span(clip(attempt.advice, limit), "strong"))
+    page.blank()
+    _add_circumstances(page, attempt, verbose)
+    _add_states(page, attempt)
+    if not attempt.output_tail:
+        return
+    if not verbose:
+        page.row("Output", Span(f"-v shows the last {plural(len(attempt.output_tail), 'line')}", "faint"))
+        return
+    page.blank()
+    for index, line in enumerate(attempt.output_tail):
+        page.paragraph(clip(line, limit), lead=[page.label("" if index else "Output"), Span("| ", "faint")])
+
+
+def _add_identity(page: Page, attempt: Attempt, snapshot: Snapshot, verbose: bool) -> None:
+    info = snapshot.server_info
+    identity = [clip(part, 36) for part in (info.get("name"), info.get("version")) if isinstance(part, str) and part]
+    facts: list[Text] = [" ".join(identity)] if identity else []
+    if snapshot.protocol_version:
+        facts.append(f"MCP {clip(snapshot.protocol_version, 24)}")
+    page.row("Server", *facts, _TRANSPORTS[snapshot.transport])
+    _add_circumstances(page, attempt, verbose)
+    if snapshot.transport != "file" or verbose:  # a saved list says nothing of whether the server is up
+        _add_states(page, attempt)
+    others = {"prompt": snapshot.prompts, "resource": snapshot.resources, "template": snapshot.resource_templates}
+    page.row(
+        "Offers",
+        Span(plural(len(snapshot.tools), "tool"), "strong"),
+        *(plural(len(items), noun) for noun, items in others.items() if items is not None),
+    )
+    if verbose and snapshot.transport != "file":
+        page.row("Declared", f"server: {_keys(snapshot.capabilities)}", f"we: {_keys(snapshot.client_capabilities)}")
+
+
+def _keys(capabilities: dict[str, object]) -> str:
+    return clip(", ".join(capabilities), 200) or "no capabilities"
+
+
+def _add_circumstances(page: Page, attempt: Attempt, verbose: bool) -> None:
+    if attempt.address and verbose:
+        page.row("Address", clip(attempt.address, 4000))
+    elif attempt.address:
+        page.line([page.label("Address"), clip(attempt.address, page.width)])
+    timings = [Span(f"{clip(phase, 20)} {seconds:.2f} s", "faint") for phase, seconds in attempt.timings.items()]
+    date = clip(attempt.measured_at, 40)
+    page.row("Measured", date.replace("T", " ").replace("Z", " UTC"), *timings)
+
+
+def _add_states(page: Page, attempt: Attempt) -> None:
+    states = attempt.states
+    named = {"transport": states.transport, "protocol": states.protocol, "auth": states.auth}
+    named["contract"] = states.contract
+    facts: list[Text] = [[f"{name} ", Span(state, _STATE_STYLES[state])] for name, state in named.items()]
+    liveness = Span(attempt.liveness, _LIVENESS_STYLES[attempt.liveness])
+    if attempt.snapshot:
+        page.row("States", *facts, liveness)
+    else:
+        page.row("States", *facts)
+        page.row("Liveness", liveness)
+
+
+def _add_tokens(page: Page, cost: TokenCost, verbose: bool) -> None:
+    floor = [f"{cost.floor:,} floor", f"{cost.ratio:.1f}× the floor"] if cost.ratio else []
+    page.row("Tokens", Span(f"{cost.shipped:,} shipped", "strong"), *floor, Span(cost.encoding, "faint"))
+    share = "under 0.1%" if cost.window_share < 0.001 else f"{cost.window_share:,.1%}"
+    instructions = [f"instructions add {cost.instructions:,}"] if cost.instructions else []
+    page.row("", f"{share} of a {cost.context_window:,}-token window", *instructions)
+    low, high = cost.claude_estimate
+    page.row("", [f"Claude: about {low:,} to {high:,} ", Span("(an estimate, not a count)", "faint")])
+    rows: list[list[Text]] = []
+    for tool in cost.dearest if verbose else cost.dearest[:_DEAREST]:
+        parts = [Span(f"{clip(part, 40)} {tokens:,}", "faint") for part, tokens in tool.parts.items() if tokens]
+        rows.append(
+            [clip(tool.name, 64), f"{tool.tokens:,}", joined(parts[: 3 if verbose else 2], Span(", ", "faint"))]
+        )
+    if rows:
+        columns = (Column("", shrinks_to=24), Column("", right=True), Column("", shrinks_to=28, keep=1))
+        page.table(columns, rows, "Dearest")
+
+
+def _add_annotations(page: Page, summary: AnnotationSummary, tools: int, verbose: bool) -> None:
+    page.row(
+        "Annotations",
+        f"safety hints on {summary.with_hints:,} of {plural(tools, 'tool')}",
+        f"titles on {summary.with_title:,}",
+    )
+    page.row(
+        "",
+        f"with defaults: {summary.read_only:,} read-only",
+        f"{summary.destructive:,} destructive",
+        f"{summary.open_world:,} open world",
+    )
+    if summary.with_hints < tools:
+        page.row("", Span("a tool without hints counts as destructive and open world", "faint"))
+    if verbose:
+        columns = (Column("hint", shrinks_to=12), *(Column(title, right=True) for title in ("true", "false", "absent")))
+        rows = [[hint, f"{n.true:,}", f"{n.false:,}", f"{n.absent:,}"] for hint, n in summary.hints.items()]
+        page.table(columns, rows, "")

@@ -1,0 +1,134 @@
+"""The JSON that `scan` prints. Each field is written out, so that no change to a record can alter the format."""
+
+import json
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from mcpcaliper.checks.result import AnnotationSummary, ServerReport, TokenCost
+from mcpcaliper.model.finding import Finding
+from mcpcaliper.model.version import VERSION
+
+FORMAT = 1
+
+_INDENTED_LEVELS = 4  # the document, `servers`, a server, and its lists: a tool or a finding takes one line
+_encode = json.JSONEncoder(allow_nan=False).encode
+
+
+def scan_document(reports: Sequence[ServerReport]) -> dict[str, Any]:
+    """What schemas/scan.json describes."""
+    return {"format": FORMAT, "mcpcaliper": VERSION, "servers": [_server(report) for report in reports]}
+
+
+def dumps(document: Any) -> str:
+    """Strict JSON in printable ASCII, which no terminal acts on and no encoding garbles. Ends with a newline."""
+    return _indented(document, 0) + "\n"
+
+
+def _server(report: ServerReport) -> dict[str, Any]:
+    attempt, snapshot = report.attempt, report.attempt.snapshot
+    return {
+        "name": attempt.name,
+        "measured_at": attempt.measured_at,
+        "address": attempt.address,
+        "outcome": attempt.outcome,
+        "evidence": attempt.evidence,
+        "advice": attempt.advice,
+        "liveness": attempt.liveness,
+        "states": {
+            "transport": attempt.states.transport,
+            "protocol": attempt.states.protocol,
+            "auth": attempt.states.auth,
+            "contract": attempt.states.contract,
+        },
+        "transport": snapshot.transport if snapshot else None,
+        "protocol_version": snapshot.protocol_version if snapshot else None,
+        "server_info": snapshot.server_info if snapshot else None,
+        "capabilities": snapshot.capabilities if snapshot else None,
+        "client_capabilities": snapshot.client_capabilities if snapshot else None,
+        "tool_count": len(snapshot.tools) if snapshot else None,
+        "tokens": _tokens(report.tokens) if report.tokens else None,
+        "annotations": _annotations(report.annotations) if report.annotations else None,
+        "providers": {},
+        "findings": [_finding(finding) for finding in report.findings],
+        "deviations": [{"kind": seen.kind, "sample": seen.sample, "count": seen.count} for seen in attempt.deviations],
+        "timings": {phase: round(seconds, 4) for phase, seconds in attempt.timings.items()},
+        "output_tail": list(attempt.output_tail),
+        "instructions": snapshot.instructions if snapshot else None,
+        "tools": list(report.tools),
+        "prompts": _seen(snapshot.prompts) if snapshot else None,
+        "resources": _seen(snapshot.resources) if snapshot else None,
+        "resource_templates": _seen(snapshot.resource_templates) if snapshot else None,
+    }
+
+
+def _seen(items: tuple[Any, ...] | None) -> list[Any] | None:
+    return None if items is None else list(items)
+
+
+def _tokens(cost: TokenCost) -> dict[str, Any]:
+    low, high = cost.claude_estimate
+    return {
+        "encoding": cost.encoding,
+        "shipped": cost.shipped,
+        "floor": cost.floor,
+        "ratio": None if cost.ratio is None else round(cost.ratio, 4),
+        "instructions": cost.instructions,
+        "context_window": cost.context_window,
+        "window_share": round(cost.window_share, 6),
+        "claude_estimate": {"low": low, "high": high},
+        "dearest": [{"tool": tool.name, "tokens": tool.tokens, "parts": dict(tool.parts)} for tool in cost.dearest],
+    }
+
+
+def _annotations(summary: AnnotationSummary) -> dict[str, Any]:
+    return {
+        "with_hints": summary.with_hints,
+        "with_title": summary.with_title,
+        "hints": {
+            hint: {"true": count.true, "false": count.false, "absent": count.absent}
+            for hint, count in summary.hints.items()
+        },
+        "with_defaults": {
+            "read_only": summary.read_only,
+            "destructive": summary.destructive,
+            "open_world": summary.open_world,
+        },
+    }
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "category": finding.category,
+        "severity": finding.severity,
+        "tool": finding.tool,
+        "pointer": finding.pointer,
+        "message": finding.message,
+        "fix": finding.fix,
+    }
+
+
+def _indented(value: Any, level: int) -> str:
+    """Indenting only the outer levels leaves the bulk to the C encoder, and a deep schema cannot inflate the text."""
+    if level >= _INDENTED_LEVELS or not value or not isinstance(value, dict | list):
+        try:
+            return _encode(value)
+        except ValueError:
+            return _encode(_finite(value))
+    if isinstance(value, dict):
+        members = [f"{_encode(str(key))}: {_indented(member, level + 1)}" for key, member in value.items()]
+    else:
+        members = [_indented(member, level + 1) for member in value]
+    opening, closing = "{}" if isinstance(value, dict) else "[]"
+    margin = "\n" + "  " * level
+    return f"{opening}{margin}  " + f",{margin}  ".join(members) + margin + closing
+
+
+def _finite(value: Any) -> Any:
+    """Null for NaN and the infinities, as the parser reads them."""
+    if isinstance(value, dict):
+        return {key: _finite(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(member) for member in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

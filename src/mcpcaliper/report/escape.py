@@ -1,0 +1,35 @@
+"""Makes a server's text safe to show."""
+
+_SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
+
+# Unicode files these under letters, marks and symbols, so `str.isprintable` passes them, yet they draw nothing:
+# the grapheme joiner, Hangul fillers, Khmer inherent vowels, variation selectors, blank Braille and a null notehead.
+_BLANK = frozenset(
+    map(
+        chr,
+        (
+            *(0x034F, 0x115F, 0x1160, 0x17B4, 0x17B5, 0x2800, 0x3164, 0xFFA0, 0xFFFC, 0x1D159),
+            *range(0x180B, 0x1810),
+            *range(0xFE00, 0xFE10),
+            *range(0xE0100, 0xE01F0),
+        ),
+    )
+)
+
+
+def visible(text: str) -> str:
+    r"""The text on one line, with every character that acts or hides written as an escape such as `\x1b`.
+
+    That covers control and format characters (so ESC, bidi controls and tags), spaces other than U+0020, lone
+    surrogates, and private or unassigned code points. Applying it twice changes nothing more.
+    """
+    if text.isprintable() and (text.isascii() or _BLANK.isdisjoint(text)):
+        return text
+    return "".join(char if char.isprintable() and char not in _BLANK else _escape(char) for char in text)
+
+
+def _escape(char: str) -> str:
+    code = ord(char)
+    if code <= 0xFF:
+        return _SHORT_ESCAPES.get(char, f"\\x{code:02x}")
+    return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"

@@ -1,0 +1,93 @@
+"""Several servers at a glance: one verdict, a table, and a tally by rule."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mcpcaliper.checks.result import ServerReport
+from mcpcaliper.model.vocabulary import SEVERITIES, Severity
+from mcpcaliper.report.findings import by_rule
+from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, plural
+from mcpcaliper.report.verdict import BADGES, Verdict, counts, verdict
+
+_COLUMNS = (
+    Column("Server", shrinks_to=16),
+    Column("Result"),
+    Column("Tools", right=True, keep=5),
+    Column("Tokens", right=True, keep=6),
+    Column("×Floor", right=True, keep=1),
+    Column("Errors", right=True, keep=4),
+    Column("Warnings", right=True, keep=3),
+    Column("Notes", right=True, keep=2),
+)
+_TALLY_COLUMNS = (
+    Column("Severity"),
+    Column("Rule", shrinks_to=24),
+    Column("Servers", right=True),
+    Column("Findings", right=True, keep=1),
+)
+_NOTHING = Span("-", "faint")
+
+
+def add_overview(page: Page, reports: Sequence[ServerReport], fail_on: Severity | None) -> None:
+    """The verdict on them all, a row for each, and the totals of those that were measured."""
+    verdicts = Counter(verdict(report, fail_on) for report in reports)
+    # The order of the exit codes: a server that was not seen outweighs a finding.
+    overall: Verdict = "NOT MEASURED" if verdicts["NOT MEASURED"] else "FAIL" if verdicts["FAIL"] else "PASS"
+    words: dict[Verdict, str] = {"PASS": "passed", "FAIL": "failed", "NOT MEASURED": "not measured"}
+    tally = [f"{verdicts[key]:,} {word}" for key, word in words.items() if verdicts[key]]
+    page.facts([Span(plural(len(reports), "server"), "strong"), *tally], [page.badge(overall, BADGES[overall]), "  "])
+    page.divider()
+    page.table(_COLUMNS, [_row(report, fail_on) for report in reports])
+    if listed := [report for report in reports if report.outcome == "listed"]:
+        page.divider()
+        _add_totals(page, listed, fail_on)
+
+
+def add_tally(page: Page, reports: Sequence[ServerReport]) -> None:
+    """What stands in for the cards: each rule's reach, and why a server was not measured."""
+    servers = Counter(key for report in reports for key in by_rule(report.findings))
+    groups = by_rule(finding for report in reports for finding in report.findings)
+    if groups:
+        page.blank()
+        rows: list[list[Text]] = [
+            [Span(severity, severity), rule, f"{servers[severity, rule]:,}", f"{len(group):,}"]
+            for (severity, rule), group in groups.items()
+        ]
+        page.table(_TALLY_COLUMNS, rows)
+    if unmeasured := [report for report in reports if report.outcome != "listed"]:
+        page.blank()
+        page.line(Span("Not measured", "accent"))
+    for report in unmeasured:
+        page.line([Span(clip(report.name, page.width), "strong"), "  ", Span(report.outcome, "warning")])
+        page.paragraph(clip(report.attempt.evidence, 600), 2)
+        if report.attempt.advice:
+            page.paragraph(clip(report.attempt.advice, 600), 2, Span("Try: ", "good"))
+    page.blank()
+    page.paragraph(Span("-v adds each server's report card.", "faint"))
+
+
+def _row(report: ServerReport, fail_on: Severity | None) -> list[Text]:
+    name = clip(report.name, 80)
+    if report.outcome != "listed":
+        return [name, Span(report.outcome, "warning"), *[_NOTHING] * (len(_COLUMNS) - 2)]
+    word = verdict(report, fail_on)
+    style: Style = "good" if word == "PASS" else "error"
+    found = Counter(finding.severity for finding in report.findings)
+    cost = report.tokens
+    return [
+        name,
+        Span(word, style),
+        f"{len(report.tools):,}",
+        f"{cost.shipped:,}" if cost else _NOTHING,
+        f"{cost.ratio:.1f}" if cost and cost.ratio else _NOTHING,
+        *(Span(f"{found[severity]:,}", severity if found[severity] else "faint") for severity in SEVERITIES),
+    ]
+
+
+def _add_totals(page: Page, listed: Sequence[ServerReport], fail_on: Severity | None) -> None:
+    tools = sum(len(report.tools) for report in listed)
+    page.row("Total", f"{plural(tools, 'tool')} on {plural(len(listed), 'server')}")
+    if costs := [report.tokens for report in listed if report.tokens]:
+        shipped, floor = sum(cost.shipped for cost in costs), sum(cost.floor for cost in costs)
+        page.row("Tokens", f"{shipped:,} shipped", f"{floor:,} floor", Span(costs[0].encoding, "faint"))
+    page.row("Findings", *counts((finding for report in listed for finding in report.findings), fail_on))

@@ -1,0 +1,152 @@
+"""Saved tool lists as targets: a file, a folder of files, or standard input. Nothing here starts a program."""
+
+import json
+import os
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mcpcaliper.model.deviation import DeviationLog
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.jsontext import Parser, TooDeepError
+from mcpcaliper.model.target import BadInputTarget, SavedTarget, Target, UnmeasuredTarget
+from mcpcaliper.targets import files, saved_scan, saved_shapes
+
+_FOLDER_SUFFIXES = (".json", ".json.gz")
+_EVENT_FIELDS = ("event:", "data:", "id:", "retry:", ":")
+
+
+def load(path: str) -> list[Target]:
+    """The servers in a file, in a folder's JSON files, or on standard input (`-`).
+
+    Raises `InputError` for a bad file, except in a folder, where that file becomes a `BadInputTarget`.
+    """
+    if path == "-":
+        log = DeviationLog()
+        return _targets(files.read_stdin(log), log, name="stdin", origin=files.STDIN)
+    if path and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        return _load_folder(Path(path))
+    return _load_file(path)
+
+
+def _load_file(path: str) -> list[Target]:
+    log = DeviationLog()
+    return _targets(files.read_text(path, log), log, name=_stem(Path(path).name), origin=path)
+
+
+def _stem(filename: str) -> str:
+    # Not Path.stem: names such as `server@1.2.3` have dots of their own.
+    return re.sub(r"(?i)(\.(json|jsonl|ndjson|txt))?(\.gz)?$", "", filename) or filename
+
+
+def _load_folder(folder: Path) -> list[Target]:
+    found: list[tuple[str, Target]] = []
+    for path, refusal in _walk(folder):
+        try:
+            if refusal:
+                raise files.unreadable(str(path), refusal)
+            targets = _load_file(str(path))
+        except InputError as error:
+            if path == folder:
+                raise
+            targets = [BadInputTarget(name=_stem(path.name), evidence=str(error))]
+        found += [(path.relative_to(folder).as_posix(), target) for target in targets]
+    if not found:
+        raise InputError(f"{folder}: this folder holds no *.json or *.json.gz file")
+    return _named_apart(found)
+
+
+def _walk(folder: Path) -> list[tuple[Path, OSError | None]]:
+    """The files to read and the entries that cannot be read, in the same order on every system."""
+    refusals: list[OSError] = []
+    entries: list[tuple[Path, OSError | None]] = []
+    for parent, folders, names in os.walk(folder, onerror=refusals.append):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        for name in names:
+            if not name.startswith(".") and name.lower().endswith(_FOLDER_SUFFIXES):
+                path = Path(parent, name)
+                # Opening a named pipe would wait for ever.
+                entries.append((path, None if os.path.isfile(path) else OSError("not a regular file")))  # noqa: PTH113
+    entries += [(Path(refusal.filename), refusal) for refusal in refusals]
+    return sorted(entries, key=lambda entry: entry[0].parts)
+
+
+def _named_apart(found: list[tuple[str, Target]]) -> list[Target]:
+    """Names that clash are told apart by their file's path in the folder, and failing that by a number."""
+    uses = Counter(target.name for _, target in found)
+    taken = {name for name, count in uses.items() if count == 1}
+    numbers: Counter[str] = Counter()
+    targets = []
+    for relative, target in found:
+        if uses[target.name] > 1:
+            stem = _stem(relative)
+            name = base = stem if stem.rpartition("/")[2] == target.name else f"{stem}/{target.name}"
+            while name in taken:
+                numbers[base] += 1
+                name = f"{base}-{numbers[base] + 1}"
+            taken.add(name)
+            target = _renamed(target, name)
+        targets.append(target)
+    return targets
+
+
+def _renamed(target: Target, name: str) -> Target:
+    if isinstance(target, SavedTarget | UnmeasuredTarget) and target.recorded:
+        return replace(target, name=name, recorded=replace(target.recorded, name=name))
+    return replace(target, name=name)
+
+
+def _targets(text: str, log: DeviationLog, *, name: str, origin: str) -> list[Target]:
+    try:
+        values = _parse(text, log)
+        if any(saved_scan.is_scan(value) for value in values):
+            return [target for value in values for target in saved_scan.targets(value, origin, log.freeze())]
+        snapshot = saved_shapes.snapshot(values)
+    except (InputError, TooDeepError) as error:
+        raise InputError(f"{origin}: {error}") from None
+    return [SavedTarget(name=name, snapshot=snapshot, path=origin, deviations=log.freeze())]
+
+
+def _parse(text: str, log: DeviationLog) -> list[Any]:
+    """Every JSON value in the text: one for a document, several for a transcript."""
+    if text.lstrip().startswith(_EVENT_FIELDS):
+        text = _event_data(text)
+    parser, values, position = Parser(), [], 0
+    content = re.compile(r"[^\s\ufeff]")
+    try:
+        while start := content.search(text, position):
+            value, position = parser.parse_at(text, start.start())
+            if values and not isinstance(value, dict | list):
+                raise json.JSONDecodeError("Extra data", text, start.start())
+            parser.report_to(log)
+            values.append(value)
+            saved_shapes.check_count(len(values), "JSON values")
+    except json.JSONDecodeError as error:
+        raise InputError(_syntax_error(text, error)) from None
+    return values
+
+
+def _event_data(text: str) -> str:
+    """The messages of an event stream that curl saved. The other fields are blanked, so positions stay true."""
+    return re.sub(r"(?m)^(?:data:|(?:event|id|retry|):.*)", lambda field: " " * len(field[0]), text)
+
+
+def _syntax_error(text: str, error: json.JSONDecodeError) -> str:
+    # Clients allow comments and TOML in their configs, so a config often fails before its shape is seen.
+    if '"tools"' not in text and re.search(r'"(mcpServers|context_servers)"\s*:|\[mcp_servers\.', text):
+        return saved_shapes.CLIENT_CONFIG
+    where = f"line {error.lineno}, column {error.colno}"
+    rest = text[error.pos : error.pos + 30]
+    if not text[error.pos :].strip():
+        return f"not valid JSON at {where}: the text ends too early, so it may have been cut off"
+    if error.msg.startswith("Unterminated string"):
+        return f"not valid JSON at {where}: this string never ends, so the text may have been cut off"
+    if rest.startswith(("//", "/*")):
+        cause = "JSON has no comments"
+    elif "trailing comma" in error.msg or (rest[0] in "]}" and text[: error.pos].rstrip().endswith(",")):
+        cause = "JSON allows no comma before a closing bracket"
+    else:
+        cause = f"{error.msg[0].lower()}{error.msg[1:]}, found {rest.splitlines()[0]!r}"
+    return f"not valid JSON at {where}: {cause}"
