@@ -8,6 +8,8 @@ import pytest
 from tests.support import environment
 from tests.support.paths import ROOT
 
+pytest_plugins = ["tests.support.guarding"]
+
 # Read before any fixture changes the environment.
 IN_CI = os.environ.get("CI", "").lower() in ("true", "1")
 REFERENCE_DATA = Path(os.environ.get("MCPCALIPER_REFERENCE_DATA") or ROOT.parent / "shared" / "data").resolve()
