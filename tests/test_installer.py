@@ -8,6 +8,8 @@ import pytest
 
 from scripts import installer
 
+NPM_PINS = [pin for pin in installer.pins_in(installer.SERVERS) if installer.is_npm(pin)]
+
 
 def names(requirements):
     return {re.sub(r"[._]", "-", re.match(r"[\w.-]*", line).group().lower()) for line in requirements}
@@ -23,9 +25,7 @@ def test_every_dependency_is_pinned():
     assert wanted - names(installer.REQUIREMENTS.read_text().splitlines()) == set(), "run scripts/pin"
 
 
-@pytest.mark.parametrize(
-    "pin", filter(installer.is_npm, installer.pins_in(installer.SERVERS)), ids=lambda pin: pin.name
-)
+@pytest.mark.parametrize("pin", NPM_PINS, ids=lambda pin: pin.name)
 def test_a_lock_holds_hashes_and_no_download_address(pin):
     packages = json.loads((pin / "package-lock.json").read_text())["packages"]
     del packages[""]
