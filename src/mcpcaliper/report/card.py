@@ -145,6 +145,8 @@ def _add_states(page: Page, attempt: Attempt) -> None:
 def _add_tokens(page: Page, cost: TokenCost, verbose: bool) -> None:
     floor = [f"{cost.floor:,} floor", f"{cost.ratio:.1f}× the floor"] if cost.ratio else []
     page.row("Tokens", Span(f"{cost.shipped:,} shipped", "strong"), *floor, Span(cost.encoding, "faint"))
+    if not cost.exact:
+        page.row("", Span("approximate: the tokenizer could take this text only in pieces", "warning"))
     share = "under 0.1%" if cost.window_share < 0.001 else f"{cost.window_share:,.1%}"
     instructions = [f"instructions add {cost.instructions:,}"] if cost.instructions else []
     page.row("", f"{share} of a {cost.context_window:,}-token window", *instructions)

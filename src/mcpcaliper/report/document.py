@@ -70,6 +70,7 @@ def _tokens(cost: TokenCost) -> dict[str, Any]:
     low, high = cost.claude_estimate
     return {
         "encoding": cost.encoding,
+        "exact": cost.exact,
         "shipped": cost.shipped,
         "floor": cost.floor,
         "ratio": None if cost.ratio is None else round(cost.ratio, 4),

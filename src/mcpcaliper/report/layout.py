@@ -103,7 +103,7 @@ def _length(spans: Sequence[Span]) -> int:
 def _clipped(spans: Sequence[Span], width: int) -> list[Span]:
     if _length(spans) <= width:
         return list(spans)
-    kept = []
+    kept: list[Span] = []
     for span in spans:
         if cells(span.text) >= width:
             return [*kept, Span(clip(span.text + "…", width), span.style)]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mcpcaliper.checks.result import ServerReport
+from mcpcaliper.checks.result import ServerReport, TokenCost
 from mcpcaliper.model.vocabulary import SEVERITIES, Severity
 from mcpcaliper.report.findings import by_rule
 from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, plural
@@ -78,16 +78,21 @@ def _row(report: ServerReport, fail_on: Severity | None) -> list[Text]:
         name,
         Span(word, style),
         f"{len(report.tools):,}",
-        f"{cost.shipped:,}" if cost else _NOTHING,
+        _shipped([cost]) if cost else _NOTHING,
         f"{cost.ratio:.1f}" if cost and cost.ratio else _NOTHING,
         *(Span(f"{found[severity]:,}", severity if found[severity] else "faint") for severity in SEVERITIES),
     ]
+
+
+def _shipped(costs: Sequence[TokenCost]) -> str:
+    about = "" if all(cost.exact for cost in costs) else "about "
+    return f"{about}{sum(cost.shipped for cost in costs):,}"
 
 
 def _add_totals(page: Page, listed: Sequence[ServerReport], fail_on: Severity | None) -> None:
     tools = sum(len(report.tools) for report in listed)
     page.row("Total", f"{plural(tools, 'tool')} on {plural(len(listed), 'server')}")
     if costs := [report.tokens for report in listed if report.tokens]:
-        shipped, floor = sum(cost.shipped for cost in costs), sum(cost.floor for cost in costs)
-        page.row("Tokens", f"{shipped:,} shipped", f"{floor:,} floor", Span(costs[0].encoding, "faint"))
+        floor = sum(cost.floor for cost in costs)
+        page.row("Tokens", f"{_shipped(costs)} shipped", f"{floor:,} floor", Span(costs[0].encoding, "faint"))
     page.row("Findings", *counts((finding for report in listed for finding in report.findings), fail_on))

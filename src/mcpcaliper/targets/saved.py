@@ -113,7 +113,8 @@ def _parse(text: str, log: DeviationLog) -> list[Any]:
     """Every JSON value in the text: one for a document, several for a transcript."""
     if text.lstrip().startswith(_EVENT_FIELDS):
         text = _event_data(text)
-    parser, values, position = Parser(), [], 0
+    values: list[Any] = []
+    parser, position = Parser(), 0
     content = re.compile(r"[^\s\ufeff]")
     try:
         while start := content.search(text, position):
