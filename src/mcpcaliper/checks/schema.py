@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 from urllib.parse import unquote, urljoin
 
@@ -15,7 +16,7 @@ _MAX_ADDRESS = 2048
 """A longer `$id` is ignored, or each reference below it would pay for its length."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
     """An object in a schema position. Not frozen, because that triples the cost of the walk."""
 
@@ -29,6 +30,12 @@ class Node:
     base: str
     in_force: bool = True
     """False below a keyword that the dialect does not have, where a validator never looks."""
+    children: Sequence["Node"] = ()
+
+    @property
+    def key(self) -> str | int | None:
+        """The last step to this schema: a property's name, a branch's index, or else the keyword."""
+        return self.trail[1] if self.trail else None
 
     def pointer(self, *steps: str | int) -> str:
         """From the tool object to this schema, and on by `steps`."""
@@ -70,6 +77,11 @@ class SchemaView:
         declared = self.root.schema.get("$schema")
         return not isinstance(declared, str) or dialect_at(declared) is not None
 
+    @cached_property
+    def parameters(self) -> dict[str, Node]:
+        """The root's properties that are objects, by name."""
+        return {str(child.key): child for child in self.root.children if child.keyword == "properties"}
+
     def having(self, keyword: str) -> Sequence[Node]:
         """The nodes that use a keyword. A property of that name, or a key in `default`, is no use of it."""
         return self._by_keyword.get(keyword, ())
@@ -93,7 +105,8 @@ class SchemaView:
             if node.dialect.id_keyword in schema or "$anchor" in schema or "$dynamicAnchor" in schema:
                 self._register(node)
             if not SUBSCHEMA_KEYWORDS.isdisjoint(schema):
-                pending += reversed(_children(node))
+                node.children = _children(node)
+                pending += reversed(node.children)
 
     def _register(self, node: Node) -> None:
         schema = node.schema

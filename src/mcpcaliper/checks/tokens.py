@@ -10,7 +10,7 @@ from mcpcaliper.model.jsontext import compact
 from mcpcaliper.model.snapshot import Snapshot, tool_name
 from mcpcaliper.model.vocabulary import Tokenizer
 
-CLAUDE_FACTORS: dict[Tokenizer, tuple[float, float]] = {"cl100k_base": (1.62, 2.02), "o200k_base": (1.62, 2.02)}
+CLAUDE_FACTORS: dict[Tokenizer, tuple[float, float]] = {"cl100k_base": (1.61, 2.06), "o200k_base": (1.62, 2.02)}
 """Claude's published count over ours of `model_view`, lowest and highest of 19 real servers."""
 
 _DEAREST = 5

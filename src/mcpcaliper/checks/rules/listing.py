@@ -1,0 +1,94 @@
+"""Faults in what was listed besides the tools, and in text anywhere."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mcpcaliper.checks.rule import Hit, server_rule, spec, tool_example, tool_rule
+from mcpcaliper.checks.subject import Subject, ToolView
+from mcpcaliper.checks.values import SURROGATE, quote, strings, trail_pointer
+from mcpcaliper.model.jsontext import compact, pointer
+
+_REQUIRED = {"prompts": ("name",), "resources": ("uri", "name"), "resource_templates": ("uriTemplate", "name")}
+_SURROGATE_SOURCE = "https://www.rfc-editor.org/rfc/rfc8259#section-8.2"
+_SURROGATE_FIX = "Cut text between code points, not between the two UTF-16 halves of an emoji."
+
+
+def _lone_surrogates(value: Any) -> Iterator[Hit]:
+    if not SURROGATE.search(compact(value)):
+        return
+    for text, trail in strings(value):
+        if match := SURROGATE.search(text):
+            yield Hit(
+                f"holds the lone surrogate U+{ord(match[0]):04X}, which is not text. "
+                "Python SDK 2.x fails on the reply, and 1.x keeps waiting for it.",
+                trail_pointer(trail),
+            )
+
+
+@tool_rule(
+    "lone-surrogate",
+    "wire",
+    "error",
+    summary="A tool holds half of a UTF-16 surrogate pair.",
+    source=_SURROGATE_SOURCE,
+    fix=_SURROGATE_FIX,
+    failing=tool_example(description="Find a note \ud83d"),
+    passing=tool_example(description="Find a note \U0001f4dd"),
+)
+def lone_surrogate(tool: ToolView) -> Iterator[Hit]:
+    return _lone_surrogates(tool.raw)
+
+
+@server_rule(
+    "lone-surrogate-elsewhere",
+    "wire",
+    "error",
+    summary="The instructions, the server's identity, a prompt or a resource holds half of a surrogate pair.",
+    source=_SURROGATE_SOURCE,
+    fix=_SURROGATE_FIX,
+    failing={"instructions": "Search first \ud83d"},
+    passing={"instructions": "Search first."},
+)
+def lone_surrogate_elsewhere(subject: Subject) -> Iterator[Hit]:
+    if subject.snapshot:
+        parts = ("instructions", "server_info", "capabilities", *_REQUIRED)
+        yield from _lone_surrogates({part: getattr(subject.snapshot, part) for part in parts})
+
+
+@server_rule(
+    "malformed-entry",
+    "wire",
+    "warning",
+    summary="A prompt, resource or resource template lacks a required member or has one of the wrong type.",
+    source=spec("schema"),
+    fix="Give a prompt and its arguments a `name`; a resource `uri` and `name`; a template `uriTemplate` and `name`.",
+    failing={"resources": [{"name": "readme"}]},
+    passing={"resources": [{"name": "readme", "uri": "file:///README.md"}]},
+)
+def malformed_entry(subject: Subject) -> Iterator[Hit]:
+    for part, required in _REQUIRED.items():
+        for index, entry in enumerate(getattr(subject.snapshot, part, None) or ()):
+            fault = _entry_fault(entry, required) or (part == "prompts" and _arguments_fault(entry.get("arguments")))
+            if fault:
+                yield Hit(f"{fault}. A client that validates the list may refuse all of it.", pointer(part, index))
+
+
+def _entry_fault(entry: Any, required: tuple[str, ...]) -> str | None:
+    if not isinstance(entry, dict):
+        return f"the entry is {quote(entry)}, not an object"
+    for member in (*required, "title", "description", "mimeType"):
+        value = entry.get(member)
+        if value is None and member in required:
+            return f"`{member}` is missing"
+        if value is not None and not isinstance(value, str):
+            return f"`{member}` is {quote(value)}, not a string"
+    return None
+
+
+def _arguments_fault(arguments: Any) -> str | None:
+    if arguments is not None and not isinstance(arguments, list):
+        return f"`arguments` is {quote(arguments)}, not an array"
+    for index, argument in enumerate(arguments or ()):
+        if fault := _entry_fault(argument, ("name",)):
+            return f"in argument {index}, {fault}"
+    return None

@@ -1,0 +1,104 @@
+"""The rule reference, as text, JSON and Markdown. `docs/rules.md` is the Markdown of all rules."""
+
+import json
+import re
+import textwrap
+from collections.abc import Sequence
+from itertools import groupby
+
+from mcpcaliper.checks.assess import MAX_HITS
+from mcpcaliper.checks.rule import Example, Rule
+from mcpcaliper.model.vocabulary import CATEGORIES
+
+_WIDTH = 80
+_PADDING = re.compile(" {100,}")
+_INTRODUCTION = f"""\
+# Rules
+
+<!-- Generated: mcpcaliper rules --format markdown > docs/rules.md -->
+
+An error is certain, and fails a scan by default. What is uncertain is a warning or a note. Each rule is
+listed with the gravest severity that it reports, and reports at most {MAX_HITS} findings for one tool.
+`mcpcaliper rules ID` shows one rule. "Python SDK" is the official one, measured at 1.30.0 and 2.4.1.
+"""
+
+
+def rules_text(rules: Sequence[Rule]) -> str:
+    """Each rule's id and severity, with the first sentence of its summary."""
+    column = max(len(rule.id) for rule in rules) + 2
+    lines = []
+    for category, members in _by_category(rules):
+        lines.append(category)
+        lines += [_hang(f"  {rule.id:{column}}{rule.severity:9}", _first_sentence(rule.summary)) for rule in members]
+        lines.append("")
+    return "\n".join([*lines, "Run `mcpcaliper rules ID` for a rule's fix, source and examples.\n"])
+
+
+def rule_text(rule: Rule) -> str:
+    lines = [
+        f"{rule.id} ({rule.category}, {rule.severity})\n",
+        _hang("", rule.summary) + "\n",
+        _hang("Fix:     ", rule.fix),
+        f"Source:  {rule.source}",
+        f"Checked: {rule.checked}",
+    ]
+    for label, example in (("Fails", rule.failing), ("Passes", rule.passing)):
+        lines += [f"\n{label}:", textwrap.indent(_example(example, indent=2), "  ")]
+    return "\n".join(lines) + "\n"
+
+
+def rules_json(rules: Sequence[Rule]) -> str:
+    """The examples are JSON texts, as the reference prints them."""
+    entries = [
+        {
+            "id": rule.id,
+            "category": rule.category,
+            "severity": rule.severity,
+            "summary": rule.summary,
+            "fix": rule.fix,
+            "source": rule.source,
+            "checked": rule.checked.isoformat(),
+            "failing": _example(rule.failing),
+            "passing": _example(rule.passing),
+        }
+        for rule in rules
+    ]
+    return json.dumps({"format": 1, "rules": entries}, indent=2) + "\n"
+
+
+def rules_markdown(rules: Sequence[Rule]) -> str:
+    blocks = [_INTRODUCTION]
+    for category, members in _by_category(rules):
+        rows = [f"| [{rule.id}](#{rule.id}) | {rule.severity} | {_first_sentence(rule.summary)} |" for rule in members]
+        blocks.append("\n".join([f"## {category}\n", "| Rule | Severity | Finds |", "|---|---|---|", *rows, ""]))
+        blocks += map(rule_markdown, members)
+    return "\n".join(blocks)
+
+
+def rule_markdown(rule: Rule) -> str:
+    # The only sources that are no address are pages beside this one.
+    link = f"<{rule.source}>" if "://" in rule.source else f"[{rule.source}]({rule.source.removeprefix('docs/')})"
+    return (
+        f"### {rule.id}\n\n"
+        f"**{rule.severity.capitalize()}.** {rule.summary}\n\n"
+        f"Fix: {rule.fix}\n\n"
+        f"```text\nfails:  {_example(rule.failing)}\npasses: {_example(rule.passing)}\n```\n\n"
+        f"Source: {link}, checked {rule.checked}.\n"
+    )
+
+
+def _by_category(rules: Sequence[Rule]) -> list[tuple[str, list[Rule]]]:
+    ordered = sorted(rules, key=lambda rule: CATEGORIES.index(rule.category))
+    return [(category, list(members)) for category, members in groupby(ordered, lambda rule: rule.category)]
+
+
+def _first_sentence(text: str) -> str:
+    return text.partition(". ")[0].removesuffix(".")
+
+
+def _hang(label: str, text: str) -> str:
+    return textwrap.fill(text, _WIDTH, initial_indent=label, subsequent_indent=" " * len(label), break_on_hyphens=False)
+
+
+def _example(example: Example, indent: int | None = None) -> str:
+    return _PADDING.sub(lambda run: f"<{len(run[0]):,} spaces>", json.dumps(example, indent=indent))
