@@ -10,12 +10,15 @@ from mcpcaliper.probe.startup import signs, wants
 from mcpcaliper.probe.startup.lines import Line, read_lines
 
 _EVIDENCE_CHARS = 300
+_BLOCK_EDGE = 25
+"""A long message gives its reason within this many lines of its start or its end."""
 _ADVICE: dict[Outcome, str] = {
     "needs-credentials": "Pass the credential that the server's documentation names, usually with `--env NAME`.",
     "needs-arguments": "Add the arguments that the server asks for to its command; its `--help` should list them.",
     "needs-config": "Supply the setting or file that the server asks for. Pass variables with `--env NAME=VALUE`.",
     "no-entry-point": "The command ended without serving. Check that it is the server's executable; if it is a "
     "symlink, run the file that it points to.",
+    "runtime-version": "The server uses syntax that this Python lacks. Run it on a newer one.",
     "not-stdio": "The server speaks HTTP. Start it yourself and scan its URL, or give it its option for stdio.",
     "crashed": "Run the command in a terminal to see all of its output.",
     "timeout": "If the server is slow to start, raise `--timeout`. A server that waits for Content-Length framing "
@@ -66,7 +69,7 @@ def diagnose_message(
 def _exited(lines: list[Line], exit_code: int) -> Diagnosis:
     said = [line for line in lines if line.role in ("error", "plain")]
     errors = [line for line in said if line.role == "error"]
-    killed = exit_code < 0 or 128 < exit_code < 160
+    killed = exit_code < 0 or 128 < exit_code < 144
     if killed and not errors:
         return _found("crashed", _ending(exit_code))
     if errors and re.search("EOFError|ExitPromptError|(?i:not a (?:tty|terminal))", errors[-1].text):
@@ -74,6 +77,12 @@ def _exited(lines: list[Line], exit_code: int) -> Diagnosis:
         return _prompt((asked or errors)[-1].text)
     if errors and "IndexError" in errors[-1].text and any("sys.argv[" in line.text for line in lines[-2:]):
         return _found("needs-arguments", errors[-1].text)
+    if errors and "SyntaxError" in errors[-1].text and any(line.role == "source" for line in lines[-2:]):
+        return _found("runtime-version", errors[-1].text)
+    # Some servers log their reason for leaving at a mild level.
+    parting = exit_code and lines and not errors and lines[-1].role in ("info", "warning")
+    if parting and re.search(r"(?i)\b(?:exiting|aborting|is required|must be set|cannot start)", lines[-1].text):
+        said.append(lines[-1])
     if found := _fatal_cause(said):
         return found
     if usage := [line for line in lines if line.role == "usage"]:
@@ -105,7 +114,8 @@ def _still_running(lines: list[Line]) -> Diagnosis:
     if found and found.outcome != "crashed":
         return found
     for line in reversed(recent[-3:]):
-        if signs.NETWORK.fits(line.text) and re.search("(?i)retry|attempt|reconnect", line.text):
+        failing = signs.NETWORK.fits(line.text) or signs.FAILED_CONNECTION.fits(line.text)
+        if failing and re.search("(?i)retry|attempt|reconnect", line.text):
             return _found(signs.NETWORK.outcome, line.text, signs.NETWORK.advice)
     last = f"; its last message: {lines[-1].text}" if lines else ""
     return _found("timeout", "no answer before the timeout" + last)
@@ -122,10 +132,15 @@ def _fatal_cause(said: list[Line]) -> Diagnosis | None:
         return _cause(texts[last:]) or _found("crashed", texts[last])
     while first - 1 in errors:
         first -= 1
-    return _cause(texts[first:]) or _cause(texts[errors[0] :]) or _cause(texts[max(0, errors[0] - 3) :])
+    found = _cause(texts[first:]) or _cause(texts[errors[0] :])
+    if found or not signs.VAGUE.search(texts[last]):
+        return found
+    return _cause(texts[max(0, errors[0] - 10) :])
 
 
 def _cause(block: Sequence[str]) -> Diagnosis | None:
+    if len(block) > 2 * _BLOCK_EDGE:
+        block = [*block[:_BLOCK_EDGE], *block[-_BLOCK_EDGE:]]
     for sign in signs.SIGNS:
         if fitting := [text for text in block if sign.fits(text)]:
             # A sentence is better evidence than the `code: 'E…'` beside it.
@@ -133,6 +148,9 @@ def _cause(block: Sequence[str]) -> Diagnosis | None:
             names = wants.variables_in(text) if sign.outcome in ("needs-credentials", "needs-config") else ()
             return _found(sign.outcome, text, sign.advice, names)
     want = wants.find_want(block)
+    if want is None or (want.outcome != "needs-credentials" and not want.variables):
+        for text in filter(signs.FAILED_CONNECTION.fits, block):
+            return _found(signs.NETWORK.outcome, text, signs.NETWORK.advice)
     return _found(want.outcome, want.evidence, variables=want.variables) if want else None
 
 
@@ -154,7 +172,9 @@ def _ending(exit_code: int) -> str:
     names = {member.value: member.name for member in signal.Signals}
     if exit_code < 0:
         return f"killed by signal {names.get(-exit_code, -exit_code)}"
-    return f"exited with status {exit_code}" + (f" ({names[exit_code - 128]})" if exit_code - 128 in names else "")
+    return f"exited with status {exit_code}" + (
+        f" ({names[exit_code - 128]})" if 128 < exit_code < 144 and exit_code - 128 in names else ""
+    )
 
 
 def _found(outcome: Outcome, evidence: str, advice: str = "", variables: tuple[str, ...] = ()) -> Diagnosis:

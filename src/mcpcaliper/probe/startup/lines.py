@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Role = Literal["error", "plain", "warning", "info", "usage", "help"]
+Role = Literal["error", "plain", "warning", "info", "usage", "help", "source"]
 
 # Patterns only ever see this much of a line, and this many lines, which bounds their work.
 _LINE_CHARS = 600
@@ -25,17 +25,18 @@ _NOISE = re.compile(
 _LEVEL = re.compile(
     r"(?i:level=\"?|(?:^|[\[(<]|^npm |^\S{1,40} (?=\w+:)))"
     r"((?i:error|err|fatal|critical|crit|fail|panic|warning|warn|notice|info|debug|trace))\b"
-    r"|\b(ERROR|ERR|FATAL|CRITICAL|SEVERE|WARNING|WARN|WRN|INFO|INF|DEBUG|TRACE)\b|(Warning):|(⚠|警告)"
+    r"|(?<!['\"])\b(ERROR|ERR|FATAL|CRITICAL|SEVERE|WARNING|WARN|WRN|INFO|INF|DEBUG|TRACE)\b|(Warning):|(⚠|警告)"
 )
 _ERROR = re.compile(r"(?:Error|Exception)\b|(?i:\berror:|\bfatal\b|\bpanic|^fail|\bfailed to\b)|^[✖✗❌]")
 _SURVIVED = re.compile(
     r"(?i)falling back|(?<!before )\bcontinuing|\bskipping|\busing (?:the )?(?:default|anonymous|free|demo|built-in)"
     r"|defaulting to|\b(?:demo|mock|anonymous|limited|offline|read-only) mode|(?:running|starting|proceeding) without"
-    r"|\b(?:some|certain) (?:tools|features)|will be (?:disabled|hidden|limited|unavailable)|(?:tools|features) disabled"
+    r"|\b(?:some|certain) (?:tools|features)|will be (?:disabled|hidden|limited|unavailable)"
+    r"|(?:tools|features) disabled"
     r"|\(optional\)|is optional|not required"
 )
 _HELP_HEADING = re.compile(r"(?i)usage\b ?(?::|of |$)|(?:available )?(?:commands|options|flags):?$|用法")
-_JSON_FIELDS = ("msg", "message", "event", "err", "error", "exception", "reason", "cause")
+_JSON_FIELDS = ("msg", "message", "event", "err", "error", "exception", "reason", "cause", "addr", "address", "url")
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,11 @@ def read_lines(output: str) -> list[Line]:
         rows = rows[:_FIRST_LINES] + rows[-_LAST_LINES:]
     lines: list[Line] = []
     in_help = False
-    for before, row, after in zip(["", *rows], rows, [*rows[1:], ""], strict=False):
+    for index, (before, row, after) in enumerate(zip(["", *rows], rows, [*rows[1:], ""], strict=False)):
         text = " ".join(_from_json(row.strip())[: _LINE_CHARS * 4].strip(_DECORATION).split())[:_LINE_CHARS]
         if _is_source(before, row, after):
-            if "sys.argv[" in text or "process.argv[" in text:
-                lines.append(Line(text, "help"))  # The only sign that an IndexError means a missing argument.
+            if "sys.argv[" in text or text.startswith(("match ", "except*", "type ")):
+                lines.append(Line(text, "source"))  # These tell what a bare IndexError or SyntaxError means.
             continue
         if _NOISE.match(text):
             continue
@@ -66,6 +67,8 @@ def read_lines(output: str) -> list[Line]:
             role, in_help = "usage", True
         elif in_help and (role != "error" or row[0].isspace()) and not _is_complaint(row):
             role = "help"
+        if lines and lines[-1].text.endswith("ZodError: [") and (issue := _zod_issues(rows[index:])):
+            lines[-1] = Line(f"{lines[-1].text[:-1]}{issue}"[:_LINE_CHARS], "error")
         if lines and _continues(lines[-1], text):
             lines[-1] = Line(f"{lines[-1].text} {text}"[:_LINE_CHARS], lines[-1].role)
         elif role == "plain" and lines and lines[-1].role == "warning" and row[0].isspace():
@@ -78,6 +81,14 @@ def read_lines(output: str) -> list[Line]:
 def _is_source(before: str, row: str, after: str) -> bool:
     under_frame = before.lstrip(" |").startswith('File "') and row.lstrip("| ") != row and "Error: " not in row
     return under_frame or ("^" in after and not after.strip(" \t|^~"))
+
+
+def _zod_issues(rows: list[str]) -> str:
+    """zod prints its issues as indented JSON, which parts each setting's name from the complaint."""
+    dump = " ".join(row.strip()[:100] for row in rows[:100])
+    names = re.findall(r"""path"?: \[([^\]]{1,200})\]""", dump)
+    listed = ", ".join(dict.fromkeys(".".join(re.findall(r"\w+", name)) for name in names))
+    return f"missing or invalid settings: {listed}" if names else ""
 
 
 def _is_complaint(row: str) -> bool:

@@ -42,10 +42,16 @@ NETWORK = Sign(
     r"|getaddrinfo|name resolution|name or service not known|nodename nor servname|no such host|\bdns error|dial tcp"
     r"|could(?: not|n't) (?:resolve|translate) host|UnknownHost|connection (?:refused|timed out|reset)|actively refused"
     r"|\bunreachable\b(?! code)|not reachable|no route to host|fetch failed|max retries exceeded|socket hang up"
-    r"|(?:can't|cannot|could not|couldn't|unable to|failed to) (?:connect|reach|download|fetch)|download failed"
+    r"|download failed|deadline exceeded|i/o timeout|ConnectionRefused|network (?:error|request failed)"
     r"|\bConnect(?:ion)?(?:Error|Timeout|Exception)|ServerSelection|error sending request|connection attempts failed"
     r"|certificate.verify.failed|self.signed certificate|local issuer certificate|communications link failure",
 )
+FAILED_CONNECTION = Sign(
+    NETWORK.outcome,
+    NETWORK.advice,
+    r"(?:can't|cannot|could not|couldn't|unable to|failed to) (?:connect|reach|download|fetch)|connection failed",
+)
+"""Weaker than `NETWORK`: servers also say this when a key was refused."""
 BAD_COMMAND_LINE = Sign(
     "needs-arguments",
     "The command line is not what the server expects. Run it with `--help`, and correct what follows `--`.",
@@ -63,29 +69,33 @@ SIGNS = (
     Sign(
         "runtime-version",
         "Run the server on the version of its runtime that it asks for (with uvx, `--python VERSION`).",
-        r"NODE_MODULE_VERSION|compiled against a different|UNKNOWN_BUILTIN_MODULE|UnsupportedClassVersion|bad option: --"
+        r"NODE_MODULE_VERSION|compiled against a different|UNKNOWN_BUILTIN_MODULE"
+        r"|UnsupportedClassVersion|bad option: --"
         r"|cannot find (?:module|package) 'node:|requires a different python|(?:not satisfy|depends on) python ?[<>=]"
         r"|requires[- ]python|UNSUPPORTED_ENGINE|error.{0,12}EBADENGINE|engine \"node\" is incompatible|GLIBC(?:XX)?_\d"
         r"|\b(?:requires?|needs?|runs on|supports)\b.{0,24}\b(?:node(?:\.?js)?|python|java|ruby|go|rustc|deno|bun)\b"
         r"[ :(]{1,2}(?:version )?[>=^v ]{0,4}\d|install or update \.NET|no interpreter found for|python ABI tag"
         r"|\b(?:node(?:\.?js)?|python|java|ruby) (?:version )?[>=v ]{0,4}\d[\d.x+]{0,9} (?:or \w{4,7} )?(?:is )?"
         r"(?:required|not supported|too old|unsupported)|unsupported (?:node(?:\.?js)?|python|java) version"
-        r"|SyntaxError: Unexpected (?:token '?(?:\.|\?|\?\?=|\|\|=|=|with)'?$|identifier 'assert')|regular expression flags"
+        r"|SyntaxError: Unexpected (?:token '?(?:\.|\?|\?\?=|\|\|=|=|with)'?$|identifier 'assert')"
+        r"|regular expression flags"
         r"|ReferenceError: (?:fetch|File|Blob|crypto|\w{4,9}Stream|structuredClone|AbortController|Headers|Request"
         r"|Response|FormData|WebSocket|navigator) is not defined|module 'node:\S{1,30} does not provide"
         r"|\.(?:toSorted|toReversed|replaceAll|findLast|withResolvers|hasOwn|groupBy|at) is not a function"
         r"|cannot import name '\w{1,40}' from '(?:typing|enum|datetime|itertools|collections|asyncio|warnings)'"
         r"|no module named '(?:tomllib|zoneinfo|distutils|imp|cgi|audioop|imghdr)'|for \|: '(?:type|types\.\w{1,20})'"
-        r"|'type' object is not subscriptable|name '(?:Base)?ExceptionGroup' is not|^match \w{1,30}:$",
+        r"|'type' object is not subscriptable|name '(?:Base)?ExceptionGroup' is not",
     ),
     Sign(
         "package-unavailable",
         "Check the package's name and version, and that it is published where you may read it.",
-        r"\bE404\b|\bETARGET\b|ENOVERSIONS|npm (?:error|ERR!) 404|no matching (?:version|distribution)|ERR_PNPM_FETCH_404"
+        r"\bE404\b|\bETARGET\b|ENOVERSIONS|npm (?:error|ERR!) 404|no matching (?:version"
+        r"|distribution)|ERR_PNPM_FETCH_404"
         r"|not (?:found )?in (?:this|the) (?:package |npm )?registry|there (?:is|are) no versions? of|was yanked"
         r"|could not find a version that|pull access denied|manifest (?:for .{1,200} not found|unknown)|no such image"
         r"|repository (?:does not exist|not found)|package .{1,100} does not exist|^error: GET \S{1,300} - 404"
-        r"|YN0035|error from registry: denied|not found in NuGet|could not find a valid gem|unknown revision",
+        r"|YN0035|unexpected error occurred: .{1,300}: Not found|error from registry: denied"
+        r"|not found in NuGet|could not find a valid gem|unknown revision",
     ),
     Sign(
         "no-entry-point",
@@ -93,7 +103,7 @@ SIGNS = (
         r"could not determine executable|not provide any executables|no executables are|is not provided by package"
         r"|executable .{1,100} (?:is not provided|was not found in)|no module named \S{0,100}__main__|find '__main__'"
         r"|no apps associated|DLX_(?:NO_BIN|MULTIPLE_BINS)|no main manifest attribute|not a main package"
-        r"|find or load main class|missing script:|no bin target",
+        r"|find or load main class|missing script:|no bin target|can't open file '",
     ),
     Sign(
         "broken-package",
@@ -105,7 +115,7 @@ SIGNS = (
         "needs-program",
         _INSTALL_PROGRAM,
         r"\bspawn(?:Sync)? .{1,200} ENOENT|\benv: .{1,60}no such file|bad interpreter|program not found|failed to spawn"
-        r"|executable (?:file )?(?:not found|doesn't exist)|bad \w{1,20} executable|is not recognized as|不是内部或外部命令"
+        r"|executable (?:file )?(?:not found|doesn't exist)|bad \w{1,20} executable|不是内部或外部命令"
         r"|(?:not|n't|unable to) (?:be )?(?:found|find|locate)\b.{0,40}\b(?:in|on) (?:your |the |system )?[$%]?PATH\b"
         r"|cannot open shared object|loading shared librar|library not loaded|cannot run program|stack Error: not found"
         rf"|(?<![\w./-]){_PROGRAMS}['\"`]?:? (?:\w{{3,12}} )?(?:is |was )?(?:not (?:found|installed)|must be installed)"
@@ -119,9 +129,14 @@ SIGNS = (
         "no-entry-point",
         "The package did not install that executable. Check its name, and run the command outside the package's own "
         "source folder.",
-        r"^(?:/bin/)?sh: (?:(?:line )?1: )?[\w.-]{0,60}(?:mcp|server)[\w.-]{0,60}: (?:command )?not found",
+        r"^(?:/bin/)?sh: (?:(?:line )?1: )?[\w.-]{0,60}(?:mcp|server)[\w.-]{0,60}: (?:command )?not found"
+        r"|^'[\w.-]{0,60}mcp[\w.-]{0,60}' is not recognized",
     ),
-    Sign("needs-program", _INSTALL_PROGRAM, r"command not found|: \d{1,5}: (?:exec: )?\S{1,100}: not found$"),
+    Sign(
+        "needs-program",
+        _INSTALL_PROGRAM,
+        r"command not found|is not recognized as|: \d{1,5}: (?:exec: )?\S{1,100}: not found$",
+    ),
     Sign(
         "broken-package",
         "The server was written for version 1 of the `mcp` package. Install `mcp<2` with it: `uvx --with 'mcp<2' …`.",
@@ -138,12 +153,19 @@ SIGNS = (
         r"|bindings file|native (?:binding|build|module)|invalid ELF|NoClassDefFound|ClassNotFound|corrupt jarfile"
         r"|could not load (?:file or assembly|the \S{1,40} module)|ERESOLVE|EUNSUPPORTEDPROTOCOL|ResolutionImpossible"
         r"|requirements are unsatisfiable|module '[\w.]{1,60}' has no attribute|^IndentationError|\.bin/.{1,80}denied"
+        r"|__init__\(\) got an unexpected keyword|(?:package|module|library) .{0,40}is not installed"
         r"|^SyntaxError: (?!.*JSON)|ENOENT.{0,200}node_modules|no such file.{0,200}site-packages",
+    ),
+    Sign("needs-program", _INSTALL_PROGRAM, r"\bis not installed|\bmust be installed"),
+    Sign(
+        "needs-config",
+        "A setting or configuration file is malformed, or an address is empty. Correct it.",
+        r"\bInvalid URL\b|yaml\.\w{1,12}\.\w{1,12}Error|YAML(?:Parse)?(?:Exception|Error)|TOMLDecodeError",
     ),
     Sign(
         "needs-config",
         "A `${…}` placeholder reached the server unexpanded. Replace it with its value.",
-        r"\$\{[\w:.-]{1,80}\}",
+        r"^(?!.*resolve placeholder).*\$\{[\w:.-]{1,80}\}",
     ),
     Sign(
         "needs-credentials",
@@ -161,9 +183,12 @@ SIGNS = (
 OWN_FAULT = re.compile(
     r"\b(?:Type|Reference|Range|ZeroDivision|Attribute|Name|Index|Key|Assertion|Recursion|Permission|OS|Memory"
     r"|Unicode\w{6}|NoMethod)Error\b|Null(?:Pointer|Reference)Exception|runtime error:|out of memory|EADDRINUSE|EACCES"
-    r"|EROFS|ENOSPC|(?i:address already in use|segmentation fault|permission denied)"
+    r"|EROFS|ENOSPC|already registered|(?i:address already in use|segmentation fault|permission denied)"
 )
 """A last error that explains the exit by itself, so that no earlier line should be blamed."""
+
+VAGUE = re.compile(r"(?i)\b(?:fail|exit|abort|start|fatal|above|ELIFECYCLE)|^\W{0,3}error\W{0,3}$")
+"""A last error that only says that something went wrong, so that the reason stands before it."""
 
 HTTP_ENDPOINT = re.compile(
     r"(?i)\b(?:listening|running|started|starting|serving|available|ready|endpoint|bound)\b.{0,80}"
@@ -175,6 +200,7 @@ ON_STDIO = re.compile(
     r"(?i)(?:\b(?:on|over|via|using|with|in)|transport\W{0,3}) ['\"]?stdio|\bstdio (?:transport|server)"
 )
 PROMPT = re.compile(
-    r"(?i)[\[(]y(?:es)?/no?[\])]|^\? |^(?:please )?(?:enter|paste|select|choose)\b.{0,100}[:?>]$|press (?:enter|any key)"
+    r"(?i)[\[(]y(?:es)?/no?[\])]|^\? |^(?:please )?(?:enter|paste|select|choose)\b.{0,100}[:?>]$"
+    r"|press (?:enter|any key)"
     r"|ok to proceed|^[\w ]{0,30}(?:password|passphrase|token|key|username)[\w '@.]{0,40}:$"
 )

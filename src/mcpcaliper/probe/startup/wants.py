@@ -12,7 +12,8 @@ _LACK = re.compile(
     r"|not (?:been )?(?:set|defined|found|provided|specified|configured|present|valid|exist|initiali[sz]ed)|isn't set"
     r"|no (?!error)\w+|(?:could ?n[o']t|cannot|can't|unable to|failed to) (?:find|load|read|locate|parse|open|resolve)"
     r"|did not find|is undefined|received undefined|NotPresent|KeyError|unbound variable|validation (?:error|failed)"
-    r"|(?:config|configuration) error|mandatory|falta\w*|requ[ie]\w+|manquante?|fehlt|erforderlich|obrigat\w+)\b"
+    r"|(?:config|configuration) error|mandatory|at least one|cannot be null|received nan|falta\w*"
+    r"|requ[ie]\w+|manquante?|fehlt|erforderlich|obrigat\w+)\b"
     r"|(?:^|[.:;!\]] |please )(?:set|provide|specify|pass|export|supply|configure|define) "
     r"|未设置|未配置|缺少|请设置|必须|設定|必要|필요|설정|не задан|не установлен|требуется"
 )
@@ -35,6 +36,8 @@ _VARIABLE = re.compile(
     r"|(?<=KeyError: ')[A-Z]+(?=')|(?<=variable )[A-Z]{3,}\b|\b[A-Z]{3,}(?= environment variable)"
 )
 _ERROR_CODE = re.compile(r"ERR_|E_|UND_|SQLITE_|ER_|.*_(?:ERROR|FAILED|NOT_FOUND|MISSING|REQUIRED|INVALID)$")
+# A function's arguments and an object's properties are not the user's to supply.
+_CODE_FAULT = re.compile(r"TypeError|AttributeError|(?i:needs? no |no [\w ]{1,20}(?:required|needed))")
 _FIELD = re.compile(r"([\w.]+) Field required")
 _LIST_ITEM = re.compile(r"(?i)(?:\W*|\d\. )(?:(?:export|set|path\W+|at) ?)?\W*")
 _PATH = re.compile(r"(?<![^\s'\"(])(?:https?://\S+|(?:file://|[A-Z]:|~|\.)?[/\\][^\s'\"]*[/\\])")
@@ -66,6 +69,8 @@ def find_want(block: Sequence[str]) -> Want | None:
     for text in block:
         gist = _PATH.sub("", text)  # A folder called `auth` or `config` proves nothing.
         item = _LIST_ITEM.match(gist)
+        if _CODE_FAULT.search(gist) and (not variables_in(gist) or "(reading " in gist):
+            continue
         listed = asking and item and _VARIABLE.match(gist, item.end())
         if listed or _LACK.search(gist):
             asking.append((text, gist))
@@ -75,14 +80,13 @@ def find_want(block: Sequence[str]) -> Want | None:
         if any(_is_credential(name) for name in named) or (not named and _CREDENTIAL.search(gist)):
             return Want("needs-credentials", text, variables)
     for text, gist in asking:
-        if "TypeError" in gist and not variables_in(gist):
-            continue  # A function's arguments are not the command's.
         if _ARGUMENT.search(gist) and "--help" not in gist and (not variables or "are required: -" in gist):
             return Want("needs-arguments", text)
         if variables_in(gist):
-            return Want("needs-credentials" if _CREDENTIAL.search(gist) else "needs-config", text, variables)
+            secret = _CREDENTIAL.search(_VARIABLE.sub("", gist))
+            return Want("needs-credentials" if secret else "needs-config", text, variables)
     for text, gist in asking:
-        if _SETTING.search(gist) and "TypeError" not in gist:
+        if _SETTING.search(gist):
             return Want("needs-config", text)
     return None
 
