@@ -138,6 +138,7 @@ def test_a_run_in_ci_fails_each_offender_and_each_skip(tmp_path):
     (tmp_path / "test_inner.py").write_text(INNER_TESTS)
     command = [sys.executable, "-m", "pytest", "-p", "tests.conftest", "-rA", "--basetemp", tmp_path / "temp"]
     env = {**os.environ, "CI": "true", "PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    env.pop("PYTEST_ADDOPTS", None)
 
     output = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True).stdout
 
