@@ -119,7 +119,8 @@ SIGNS = (
         r"|(?:not|n't|unable to) (?:be )?(?:found|find|locate)\b.{0,40}\b(?:in|on) (?:your |the |system )?[$%]?PATH\b"
         r"|cannot open shared object|loading shared librar|library not loaded|cannot run program|stack Error: not found"
         rf"|(?<![\w./-]){_PROGRAMS}['\"`]?:? (?:\w{{3,12}} )?(?:is |was )?(?:not (?:found|installed)|must be installed)"
-        rf"|(?:no such file or directory|command not found|not find(?: any)?|locate an?):? ['\"`]?{_PROGRAMS}(?![\w./-])"
+        rf"|(?:no such file or directory|command not found|not find(?: any)?|locate an?):? "
+        rf"['\"`]?{_PROGRAMS}(?![\w./-])"
         r"|\b(?:cli|binary|executable|compiler|browser|linker)\b.{0,30} not (?:found|installed)|Visual (?:C\+\+|Studio)"
         r"|find (?:a )?(?:\w{1,12} )?(?:compiler|binary|executable)|command '\S{1,60}' failed: no such|JAVA_HOME"
         r"|(?:failed to find|could not find|cannot load library) '?lib\w|\w\.h: no such file|\w library not found",
