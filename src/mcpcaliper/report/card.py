@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from mcpcaliper.checks.result import AnnotationSummary, ServerReport, TokenCost
+from mcpcaliper.checks.result import AnnotationSummary, ServerReport, TokenCost, ToolCost
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.vocabulary import OUR_OUTCOMES, Liveness, Severity, State, Transport
 from mcpcaliper.report.findings import add_findings
-from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, joined, plural
+from mcpcaliper.report.layout import Column, Page, Span, Style, Text, cells, clip, plural
 from mcpcaliper.report.summary import add_overview, add_tally
 from mcpcaliper.report.verdict import BADGES, counts, verdict
 
@@ -112,7 +112,9 @@ def _add_identity(page: Page, attempt: Attempt, snapshot: Snapshot, verbose: boo
         *(plural(len(items), noun) for noun, items in others.items() if items is not None),
     )
     if verbose and snapshot.transport != "file":
-        page.row("Declared", f"server: {_keys(snapshot.capabilities)}", f"we: {_keys(snapshot.client_capabilities)}")
+        page.row(
+            "Declared", f"server: {_keys(snapshot.capabilities)}", f"client: {_keys(snapshot.client_capabilities)}"
+        )
 
 
 def _keys(capabilities: dict[str, object]) -> str:
@@ -120,10 +122,11 @@ def _keys(capabilities: dict[str, object]) -> str:
 
 
 def _add_circumstances(page: Page, attempt: Attempt, verbose: bool) -> None:
+    label = "File" if attempt.snapshot and attempt.snapshot.transport == "file" else "Address"
     if attempt.address and verbose:
-        page.row("Address", clip(attempt.address, 4000))
+        page.row(label, clip(attempt.address, 4000))
     elif attempt.address:
-        page.line([page.label("Address"), clip(attempt.address, page.width)])
+        page.line([page.label(label), clip(attempt.address, page.width)])
     timings = [Span(f"{clip(phase, 20)} {seconds:.2f} s", "faint") for phase, seconds in attempt.timings.items()]
     date = clip(attempt.measured_at, 40)
     page.row("Measured", date.replace("T", " ").replace("Z", " UTC"), *timings)
@@ -151,16 +154,31 @@ def _add_tokens(page: Page, cost: TokenCost, verbose: bool) -> None:
     instructions = [f"instructions add {cost.instructions:,}"] if cost.instructions else []
     page.row("", f"{share} of a {cost.context_window:,}-token window", *instructions)
     low, high = cost.claude_estimate
-    page.row("", [f"Claude: about {low:,} to {high:,} ", Span("(an estimate, not a count)", "faint")])
-    rows: list[list[Text]] = []
-    for tool in cost.dearest if verbose else cost.dearest[:_DEAREST]:
-        parts = [Span(f"{clip(part, 40)} {tokens:,}", "faint") for part, tokens in tool.parts.items() if tokens]
-        rows.append(
-            [clip(tool.name, 64), f"{tool.tokens:,}", joined(parts[: 3 if verbose else 2], Span(", ", "faint"))]
-        )
-    if rows:
-        columns = (Column("", shrinks_to=24), Column("", right=True), Column("", shrinks_to=28, keep=1))
-        page.table(columns, rows, "Dearest")
+    page.row("", f"Claude: an estimated {low:,} to {high:,}", Span("for the fields a model sees", "faint"))
+    _add_dearest(page, cost.dearest if verbose else cost.dearest[:_DEAREST])
+
+
+def _add_dearest(page: Page, tools: Sequence[ToolCost]) -> None:
+    if not tools:
+        return
+    names = [clip(tool.name, page.width * 2 // 5) for tool in tools]
+    room = page.width - page.value_indent - max(map(cells, names)) - len(f"  {tools[0].tokens:,}  ")
+    rows: list[list[Text]] = [
+        [name, f"{tool.tokens:,}", Span(_parts(tool, room), "faint")] for name, tool in zip(names, tools, strict=True)
+    ]
+    page.table((Column(""), Column("", right=True), Column("", keep=1)), rows, "Dearest")
+
+
+def _parts(tool: ToolCost, room: int) -> str:
+    """As many of the dearest parts as fit. A label may be clipped, a number never."""
+    text = ""
+    for part, tokens in list(tool.parts.items())[:_DEAREST]:
+        number = f" {tokens:,}"
+        longer = (f"{text}, " if text else "") + clip(part, max(room - len(number), 8)) + number
+        if cells(longer) > room:
+            break
+        text = longer
+    return text
 
 
 def _add_annotations(page: Page, summary: AnnotationSummary, tools: int, verbose: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.vocabulary import SEVERITIES, Severity
-from mcpcaliper.report.layout import Page, Span, clip, plural
+from mcpcaliper.report.layout import Page, Span, clip, joined, plural
 
 _EXAMPLES = 3
 _MESSAGE_CELLS, _VERBOSE_MESSAGE_CELLS = 400, 4000
@@ -31,7 +31,7 @@ def add_findings(page: Page, findings: Sequence[Finding], *, verbose: bool, note
     page.blank()
     shown = folded[: max(note_lines - 1, 1)]
     for group in shown:
-        page.line([_severity(page, group[0]), *_title(group), Span("  " + clip(_gist(group), page.width), "faint")])
+        page.line([_severity(page, group[0]), *_title(group), Span("  " + _gist(group, page.width), "faint")])
     hidden = sum(len(group) for group in folded[len(shown) :])
     more = f"and {plural(hidden, 'more note')}; " if hidden else ""
     page.line(Span(f"{more}-v shows notes in full", "faint"), _indent(page))
@@ -44,25 +44,32 @@ def _add_group(page: Page, group: list[Finding], verbose: bool) -> None:
     limit = _VERBOSE_MESSAGE_CELLS if verbose else _MESSAGE_CELLS
     page.paragraph(_title(group), lead=_severity(page, group[0]))
     page.paragraph(about.summary, indent)
-    shown = group if verbose else _examples(group)
-    for finding in shown:
-        page.paragraph([*_place(finding, verbose), clip(finding.message, limit)], indent, Span("- ", "faint"))
-    if len(shown) < len(group):
-        page.paragraph(Span(f"and {len(group) - len(shown):,} more (-v)", "faint"), indent + 2)
-    for fix in dict.fromkeys(finding.fix for finding in shown):
+    faults = _alike(group)
+    shown = faults if verbose else _examples(faults)
+    for fault in shown:
+        page.paragraph([*_place(fault, verbose), clip(fault[0].message, limit)], indent, Span("- ", "faint"))
+    if more := len(group) - sum(map(len, shown)):
+        page.paragraph(Span(f"and {more:,} more (-v)", "faint"), indent + 2)
+    for fix in dict.fromkeys(fault[0].fix for fault in shown):
         page.paragraph(clip(fix, limit), indent, Span("Fix: ", "good"))
     if verbose:
         page.paragraph(Span(about.source, "faint"), indent, Span("Source: ", "faint"))
 
 
-def _examples(group: list[Finding]) -> list[Finding]:
-    """From different tools where possible: three faults of one tool say less about a server."""
-    if len(group) <= _EXAMPLES:
-        return group
-    first_of_tool: dict[str | None, Finding] = {}
+def _alike(group: list[Finding]) -> list[list[Finding]]:
+    """Findings that differ only in their tool are one fault, most often a generator's, and are shown once."""
+    faults: dict[tuple[object, ...], list[Finding]] = {}
     for finding in group:
-        first_of_tool.setdefault(finding.tool, finding)
-    return (list(first_of_tool.values()) if len(first_of_tool) >= _EXAMPLES else group)[:_EXAMPLES]
+        faults.setdefault((finding.pointer, finding.message, finding.fix, finding.tool is None), []).append(finding)
+    return list(faults.values())
+
+
+def _examples(faults: list[list[Finding]]) -> list[list[Finding]]:
+    """From different tools where possible: three faults of one tool say less about a server."""
+    first_of_tool: dict[str | None, list[Finding]] = {}
+    for fault in faults:
+        first_of_tool.setdefault(fault[0].tool, fault)
+    return (list(first_of_tool.values()) if len(first_of_tool) >= _EXAMPLES else faults)[:_EXAMPLES]
 
 
 def _indent(page: Page) -> int:
@@ -78,16 +85,27 @@ def _title(group: list[Finding]) -> list[Span]:
     return [*title, Span(f" ×{len(group):,}")] if len(group) > 1 else title
 
 
-def _gist(group: list[Finding]) -> str:
-    from mcpcaliper.checks.catalog import rule
-
-    return group[0].message if len(group) == 1 and group[0].tool is None else rule(group[0].rule).summary
+def _tools(findings: list[Finding]) -> list[str]:
+    return list(dict.fromkeys(finding.tool or '""' for finding in findings if finding.tool is not None))
 
 
-def _place(finding: Finding, verbose: bool) -> list[Span]:
+def _gist(group: list[Finding], width: int) -> str:
+    """What fits beside a rule's id: where it applies, or for one finding what it says."""
+    tools = [clip(tool, width) for tool in _tools(group)[:width]]
+    if len(group) > 1 and tools:
+        return ", ".join(tools)
+    return ": ".join([*tools, clip(group[0].message, width)])
+
+
+def _place(fault: list[Finding], verbose: bool) -> list[Span]:
     spans = []
-    if finding.tool is not None:
-        spans.append(Span(clip(finding.tool or '""', 200 if verbose else 64) + " ", "accent"))
-    if finding.pointer:
-        spans.append(Span(clip(finding.pointer, 1000 if verbose else 160) + " ", "faint"))
-    return [*spans[:-1], Span(spans[-1].text.rstrip() + ": ", spans[-1].style)] if spans else []
+    if tools := _tools(fault):
+        named = tools if verbose else tools[:_EXAMPLES]
+        spans.append(Span(", ".join(clip(tool, 200 if verbose else 64) for tool in named), "accent"))
+        if len(named) < len(tools):
+            spans.append(Span(f"and {len(tools) - len(named):,} more"))
+    if pointer := fault[0].pointer:
+        spans.append(Span(("at " if tools else "") + clip(pointer, 1000 if verbose else 160), "faint"))
+    if not spans:
+        return []
+    return joined([*spans[:-1], Span(spans[-1].text + ": ", spans[-1].style)], Span(" "))

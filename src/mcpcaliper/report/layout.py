@@ -56,7 +56,7 @@ class Column(NamedTuple):
 
 def cells(text: str) -> int:
     """How many terminal columns escaped text takes."""
-    if text.isascii() or max(text.replace("…", "").replace("━", ""), default="") < "\u0300":
+    if text.isascii() or max(text.replace("…", ""), default="") < "\u0300":
         return len(text)
     from rich.cells import cell_len
 

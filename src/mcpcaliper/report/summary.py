@@ -10,7 +10,6 @@ from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, plur
 from mcpcaliper.report.verdict import BADGES, Verdict, counts, verdict
 
 _COLUMNS = (
-    Column("Server", shrinks_to=16),
     Column("Result"),
     Column("Tools", right=True, keep=5),
     Column("Tokens", right=True, keep=6),
@@ -37,7 +36,8 @@ def add_overview(page: Page, reports: Sequence[ServerReport], fail_on: Severity 
     tally = [f"{verdicts[key]:,} {word}" for key, word in words.items() if verdicts[key]]
     page.facts([Span(plural(len(reports), "server"), "strong"), *tally], [page.badge(overall, BADGES[overall]), "  "])
     page.divider()
-    page.table(_COLUMNS, [_row(report, fail_on) for report in reports])
+    columns = (Column("Server", shrinks_to=page.width // 3), *_COLUMNS)
+    page.table(columns, [_row(report, fail_on) for report in reports])
     if listed := [report for report in reports if report.outcome == "listed"]:
         page.divider()
         _add_totals(page, listed, fail_on)
@@ -69,7 +69,7 @@ def add_tally(page: Page, reports: Sequence[ServerReport]) -> None:
 def _row(report: ServerReport, fail_on: Severity | None) -> list[Text]:
     name = clip(report.name, 80)
     if report.outcome != "listed":
-        return [name, Span(report.outcome, "warning"), *[_NOTHING] * (len(_COLUMNS) - 2)]
+        return [name, Span(report.outcome, "warning"), *[_NOTHING] * (len(_COLUMNS) - 1)]
     word = verdict(report, fail_on)
     style: Style = "good" if word == "PASS" else "error"
     found = Counter(finding.severity for finding in report.findings)
