@@ -154,7 +154,8 @@ def _add_tokens(page: Page, cost: TokenCost, verbose: bool) -> None:
     instructions = [f"instructions add {cost.instructions:,}"] if cost.instructions else []
     page.row("", f"{share} of a {cost.context_window:,}-token window", *instructions)
     low, high = cost.claude_estimate
-    page.row("", f"Claude: an estimated {low:,} to {high:,}", Span("for the fields a model sees", "faint"))
+    if high:
+        page.row("", f"Claude: an estimated {low:,} to {high:,}", Span("for the fields a model sees", "faint"))
     _add_dearest(page, cost.dearest if verbose else cost.dearest[:_DEAREST])
 
 
