@@ -54,7 +54,7 @@ def ref_outside(tool: ToolView) -> Iterator[Hit]:
     "ref-loop",
     "schema",
     "warning",
-    summary="References lead only to each other, so a validator may never finish. Recursion through a property is fine.",
+    summary="References lead only to each other, so a validator may never finish. Other recursion is fine.",
     source=_CORE + "#section-9.4.1",
     fix="Make one schema of the loop a real definition.",
     failing=parameter_example({"$ref": "#/properties/q"}),

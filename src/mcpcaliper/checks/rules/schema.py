@@ -24,7 +24,8 @@ _EXPECTED = {
     **dict.fromkeys(("additionalProperties", "not", "if", "then", "else"), _SCHEMA),
     **dict.fromkeys(("minimum", "maximum"), "a number"),
     **dict.fromkeys(("description", "title", "pattern", "format", "$ref"), "a string"),
-    "examples": "an array",
+    **dict.fromkeys(("exclusiveMinimum", "exclusiveMaximum"), "the bound itself, a number"),
+    **dict.fromkeys(("examples", "enum"), "an array"),
 }
 
 

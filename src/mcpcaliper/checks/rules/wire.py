@@ -1,6 +1,6 @@
 """A rule for each departure from the protocol that the wire client records.
 
-An error needs both a MUST in the specification and a client that was seen to lose the list over it.
+An error needs both a MUST in the specification and the certainty that a strict client loses the list.
 "Python SDK" is the official one, measured at 1.30.0 and 2.4.1.
 """
 
@@ -62,6 +62,24 @@ DEVIATION_RULES = (
         effect="A client that parses whole lines loses the message and waits for it.",
         fix="Write each message on a line of its own, and logs to stderr.",
         sample='Loading...{"jsonrpc":"2.0"',
+    ),
+    _deviation(
+        "missing-newline",
+        "warning",
+        _TRANSPORTS,
+        seen="A message on stdout was not ended by a newline",
+        effect="A client that reads lines keeps waiting for the end of it.",
+        fix="Write a newline after each message, and flush.",
+        sample="",
+    ),
+    _deviation(
+        "multiline-message",
+        "error",
+        _TRANSPORTS,
+        seen="A message on stdout was spread over several lines",
+        effect="A client that reads lines finds no message in any of them.",
+        fix="Write JSON without indentation, one message a line.",
+        sample="12 lines",
     ),
     _deviation(
         "byte-order-mark",
@@ -231,8 +249,8 @@ DEVIATION_RULES = (
         "bad-cursor",
         "warning",
         _PAGINATION,
-        seen="`nextCursor` was not a string",
-        effect="A client that validates the result may refuse the page.",
+        seen="`nextCursor` was not a usable cursor",
+        effect="A client that validates or follows it may lose the list.",
         fix="Send a string, and leave `nextCursor` out of the last page.",
         sample="null",
     ),
@@ -321,9 +339,9 @@ DEVIATION_RULES = (
         "sse-noise",
         "warning",
         _TRANSPORTS,
-        seen="An SSE `message` event held no message",
-        effect="A client that parses every such event reports an error.",
-        fix="Send heartbeats as SSE comments, which start with a colon.",
+        seen="An SSE `message` event held no message, or another event held one",
+        effect="A client parses every `message` event, and ignores the others.",
+        fix="Put messages, and only messages, in `message` events. Send heartbeats as comments.",
         sample="ping",
     ),
     _deviation(
