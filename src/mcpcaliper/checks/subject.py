@@ -1,12 +1,13 @@
 """What rules look at. Each view is worked out when a rule first asks for it, and then shared."""
 
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from mcpcaliper.checks.result import SAFETY_HINTS, CheckOptions, TokenCost
 from mcpcaliper.checks.schema import SchemaView
 from mcpcaliper.checks.tokens import token_cost
-from mcpcaliper.checks.validity import Fault, find_faults
+from mcpcaliper.checks.validity import MAX_FAULTS, Fault, find_faults
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.snapshot import tool_name
 
@@ -39,7 +40,8 @@ class ToolView:
     @cached_property
     def faults(self) -> tuple[Fault, ...]:
         """Where either schema breaks its meta-schema."""
-        return tuple(fault for view in self.schemas if view.has_known_dialect for fault in find_faults(view))
+        faults = (fault for view in self.schemas if view.has_known_dialect for fault in find_faults(view))
+        return tuple(islice(faults, MAX_FAULTS))
 
     @cached_property
     def annotations(self) -> dict[str, Any]:

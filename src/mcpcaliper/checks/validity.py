@@ -1,6 +1,7 @@
 """Checks schemas against their meta-schema, and places each fault at the keyword that has it."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -11,6 +12,9 @@ from mcpcaliper.checks.values import SURROGATE
 
 if TYPE_CHECKING:
     import jsonschema_rs
+
+MAX_FAULTS = 200
+"""Faults worth finding in one tool. Each is slow to describe, and a report shows far fewer."""
 
 _LARGEST_INTEGER = 2**63 - 1
 
@@ -92,8 +96,18 @@ def _outline(keyword: str, value: Any) -> Any:
     if keyword not in SUBSCHEMA_KEYWORDS:
         return _readable(value)
     if keyword in MAP_KEYWORDS and isinstance(value, dict):
-        return {_readable(name): _emptied(member) for name, member in value.items()}
+        members = value.items() if keyword == "dependencies" else _few_of_each_type(value)
+        return {_readable(name): _emptied(member) for name, member in members}
     return [_emptied(member) for member in value] if isinstance(value, list) else _emptied(value)
+
+
+def _few_of_each_type(members: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """A member's type alone decides whether it is a schema, so the validator need not see a flood of them."""
+    seen: Counter[type] = Counter()
+    for name, member in members.items():
+        seen[type(member)] += 1
+        if seen[type(member)] <= MAX_FAULTS:
+            yield name, member
 
 
 def _emptied(value: Any) -> Any:

@@ -23,7 +23,7 @@ _COMBINING = frozenset(
     source=_CORE + "#section-8.2.3.1",
     fix="Add the definition or correct the path. `#` is the root of this one schema, not of the tool.",
     failing=parameter_example({"$ref": "#/$defs/Query"}),
-    passing=parameter_example({"$ref": "#/$defs/Query"}, **{"$defs": {"Query": {"type": "string"}}}),
+    passing=parameter_example({"$ref": "#/$defs/Query"}, None, **{"$defs": {"Query": {"type": "string"}}}),
 )
 def ref_dangling(tool: ToolView) -> Iterator[Hit]:
     for view in tool.schemas:
