@@ -4,7 +4,7 @@ import unicodedata
 import pytest
 import regress
 
-from mcpcaliper.report.escape import visible
+from mcpcaliper.report.escape import encoded, visible
 
 
 @pytest.mark.parametrize(
@@ -32,3 +32,8 @@ def test_nothing_that_unicode_calls_ignorable_or_control_passes():
     assert regress.Regex(r"\p{Default_Ignorable_Code_Point}", "u").find(passed) is not None
     assert regress.Regex(r"\p{Default_Ignorable_Code_Point}", "u").find(shown) is None
     assert not any(unicodedata.category(char).startswith("C") for char in shown)
+
+
+def test_ornaments_become_ascii_only_where_the_encoding_lacks_them():
+    assert encoded("── a · 날 ×2…", "cp1252") == b"-- a | ? x2~"
+    assert encoded("──", "utf-8") == "──".encode()

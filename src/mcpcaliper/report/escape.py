@@ -33,3 +33,11 @@ def _escape(char: str) -> str:
     if code <= 0xFF:
         return _SHORT_ESCAPES.get(char, f"\\x{code:02x}")
     return f"\\u{code:04x}" if code <= 0xFFFF else f"\\U{code:08x}"
+
+
+def encoded(text: str, encoding: str) -> bytes:
+    """A page for a terminal that may lack Unicode. Its ornaments become ASCII of the same width, other text `?`."""
+    try:
+        return text.encode(encoding)
+    except UnicodeEncodeError:
+        return text.translate(str.maketrans("─·×…", "-|x~")).encode(encoding, "replace")
