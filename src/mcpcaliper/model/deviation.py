@@ -7,6 +7,8 @@ DeviationKind = Literal[
     # the bytes of a message
     "stdout-noise",  # a line on stdout that is no message
     "glued-message",  # a message shares its line with other text
+    "missing-newline",  # no line feed follows a message on stdout
+    "multiline-message",  # a message on stdout is spread over several lines
     "byte-order-mark",
     "crlf-line-ending",
     "content-length-framing",

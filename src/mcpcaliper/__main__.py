@@ -1,0 +1,5 @@
+"""`python -m mcpcaliper`."""
+
+from mcpcaliper.cli.entry import run
+
+run()

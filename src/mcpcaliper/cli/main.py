@@ -1,0 +1,56 @@
+"""The command group. A command's module is imported only when it is run."""
+
+import gc
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.version import VERSION
+
+_COMMANDS = ("scan", "rules")
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"mcpcaliper.cli.{cmd_name}").command
+        gc.freeze()
+        gc.enable()
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, prog_name="mcpcaliper")
+def group() -> None:
+    """Measure Model Context Protocol (MCP) servers.
+
+    \b
+    Exit codes, the highest that applies:
+      0  measured, and nothing at or above the threshold
+      1  findings at or above the threshold
+      2  the command line or an input file is wrong
+      3  a server could not be measured
+    """
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run a command line and return its exit code."""
+    try:
+        return int(group.main(arguments, prog_name="mcpcaliper", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        return 2
+    except InputError as error:
+        from mcpcaliper.cli.output import warn
+
+        warn(f"Error: {error}")
+        return 2
+    except click.Abort:
+        click.echo("Interrupted.", err=True)
+        return 130

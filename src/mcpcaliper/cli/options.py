@@ -1,0 +1,76 @@
+"""Options that several commands share."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from mcpcaliper.model.limits import DEFAULT_TIMEOUT
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class CommandAfterDashes(click.Command):
+    """Hands the words after `--` to the callback as `command`, untouched. It is `None` without `--`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else None
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["command"] = None if split is None else tuple(args[split + 1 :])
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+class Seconds(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    name = "seconds"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        seconds = float(click.FLOAT.convert(value, param, ctx))
+        if not (math.isfinite(seconds) and seconds > 0):
+            self.fail(f"{value} is not a positive number of seconds", param, ctx)
+        return seconds
+
+
+def stack(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Several options as one decorator, in the order that help shows them."""
+
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def output_options(*formats: str) -> Callable[[Function], Function]:
+    return stack(
+        click.option("--format", "format_", type=click.Choice(formats), default=formats[0], help="Form of the result."),
+        click.option("--output", "-o", metavar="FILE", help="Write the result here instead of stdout."),
+        click.option("--verbose", "-v", "verbosity", count=True, help="Show more."),
+    )
+
+
+reach_options = stack(
+    click.option(
+        "--env",
+        multiple=True,
+        metavar="KEY[=VALUE]",
+        help="A variable for the server. Without a value, it is taken from your shell.",
+    ),
+    click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A header for remote servers."),
+    click.option(
+        "--timeout",
+        type=Seconds(),
+        default=DEFAULT_TIMEOUT,
+        show_default=True,
+        help="Limit for the whole conversation with one server.",
+    ),
+    click.option("--allow-private", is_flag=True, help="Follow a server's redirects to private addresses."),
+    click.option(
+        "--concurrency", type=click.IntRange(min=1), default=8, metavar="N", help="Servers at once.  [default: 8]"
+    ),
+)
+"""How servers are reached. The callback passes them on to `Reach`."""

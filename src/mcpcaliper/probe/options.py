@@ -1,0 +1,13 @@
+"""The choices that change how a target is tried."""
+
+from dataclasses import dataclass
+
+from mcpcaliper.model.limits import DEFAULT_TIMEOUT
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbeOptions:
+    timeout: float = DEFAULT_TIMEOUT
+    """Seconds for the whole conversation with one server."""
+    allow_private: bool = False
+    """Whether an address that the user did not supply may be a private one."""

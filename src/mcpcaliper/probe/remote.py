@@ -1,0 +1,89 @@
+"""Why a remote server gave no tools."""
+
+import re
+from dataclasses import replace
+
+from mcpcaliper.model.target import HttpTarget
+from mcpcaliper.probe.failure import Failure, explain_error
+from mcpcaliper.wire.failures import ConnectError, StatusError, WireError
+from mcpcaliper.wire.http_client import retry_after
+from mcpcaliper.wire.remote import HttpConnection
+
+_PASS_HEADER = "Pass a credential with --header 'Authorization: Bearer …'."
+_BOT_FILTER = re.compile(
+    r"just a moment|attention required|captcha|challenge-platform|error code: 10\d\d|request blocked"
+    r"|security checkpoint|web application firewall|incapsula|\bbots?\b|user.agent",
+    re.IGNORECASE,
+)
+_CREDENTIAL_WORDS = re.compile(
+    r"api[ _-]?key|token|credential|authenticat|authori[sz]|bearer|\b(?:log|sign)[ -]?in\b|insufficient_scope",
+    re.IGNORECASE,
+)
+_METADATA = re.compile(r'resource_metadata\s*=\s*"?([^",\s]+)', re.IGNORECASE)
+_TITLE = re.compile(r"<title[^<>]*>([^<]{1,200})|<pre>([^<]{1,200})", re.IGNORECASE)
+
+
+def explain(error: WireError | TimeoutError, connection: HttpConnection, target: HttpTarget, timeout: float) -> Failure:
+    client = connection.client
+    if isinstance(error, TimeoutError):
+        evidence = f"no reply to {connection.channel.last_method} within {timeout:g} s"
+        if stray := connection.log.sample("stray-reply"):
+            evidence += f"; this reply matched no request: {stray}"
+        advice = "Raise --timeout if the server is just slow, or check for a proxy that holds back event streams."
+        failure = Failure("timeout", evidence, advice, transport="yes" if client.reached else "unknown")
+    elif isinstance(error, ConnectError):
+        failure = Failure(
+            error.outcome,
+            error.evidence,
+            error.advice,
+            transport="yes" if client.reached else "no" if error.outcome in ("unreachable", "tls-error") else "unknown",
+            liveness="down" if error.down and not client.reached else None,
+        )
+    elif isinstance(error, StatusError):
+        failure = _explain_status(error, _credentials_advice(error, connection, target))
+    else:
+        failure = explain_error(error, credentials_advice=_PASS_HEADER)
+    return replace(failure, tail=tuple(client.trail))
+
+
+def _explain_status(error: StatusError, credentials_advice: str) -> Failure:
+    status, evidence = error.status, error.evidence
+    is_page = error.body.lstrip().startswith("<")
+    if is_page and (title := _TITLE.search(error.body)):
+        evidence = f"{evidence.partition(': ')[0]}: {(title[1] or title[2]).strip()}"
+    challenged = "www-authenticate" in error.headers
+    filtered = "cf-mitigated" in error.headers or "x-vercel-mitigated" in error.headers
+    filtered = filtered or (status == 403 and not challenged and bool(_BOT_FILTER.search(error.body)))
+    if status == 401 or (status == 402 and not is_page and "x-vercel-error" not in error.headers):
+        if challenged:
+            evidence += f" (WWW-Authenticate: {error.headers['www-authenticate']})"
+        return Failure("needs-credentials", evidence, credentials_advice)
+    if status == 403 and not filtered and (challenged or (not is_page and _CREDENTIAL_WORDS.search(error.body))):
+        return Failure("needs-credentials", evidence, credentials_advice, auth="no")
+    if filtered or status in (403, 407, 451):
+        return Failure("blocked", evidence, "A filter refused this client or its address. Try from another network.")
+    if status == 429:
+        wait = retry_after(error.headers)
+        if wait is None:
+            return Failure("rate-limited", evidence, "Try again later.")
+        return Failure("rate-limited", f"{evidence} (Retry-After: {wait:.0f} s)", f"Try again in {wait:.0f} s.")
+    if status >= 500:
+        return Failure("http-error", evidence, "The server or its host is failing. See its log, or try again later.")
+    if error.rpc:
+        return explain_error(error, credentials_advice=credentials_advice)
+    if status in (400, 422) and not is_page:
+        from mcpcaliper.probe.startup import diagnose_message
+
+        if (found := diagnose_message(error.body)) and found.outcome == "needs-credentials":
+            return Failure("needs-credentials", evidence, credentials_advice)
+    return Failure("http-error", evidence, "Check the path: MCP endpoints usually end in /mcp or /sse.")
+
+
+def _credentials_advice(error: StatusError, connection: HttpConnection, target: HttpTarget) -> str:
+    if elsewhere := connection.client.withheld_from:
+        return f"Your credentials were not sent on to {elsewhere}. If you trust it, scan that address directly."
+    if target.headers:
+        return "The server did not take the headers that you passed. Check the credential and its header's name."
+    if metadata := _METADATA.search(error.headers.get("www-authenticate", "")):
+        return f"It uses OAuth (see {metadata[1]}). {_PASS_HEADER}"
+    return _PASS_HEADER

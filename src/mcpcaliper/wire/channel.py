@@ -1,0 +1,132 @@
+"""What all transports share: request ids, matching replies, and answering the server's own requests."""
+
+import asyncio
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Coroutine
+from typing import Any, ClassVar
+
+from mcpcaliper.model.deviation import DeviationLog
+from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.vocabulary import MODERN_REVISION, Transport
+from mcpcaliper.wire.failures import METHOD_NOT_FOUND, RpcError, WireError
+from mcpcaliper.wire.messages import Message
+
+_ENVELOPE = frozenset({"jsonrpc", "id", "method", "params", "result", "error"})
+_MAX_BACKGROUND_TASKS = 64  # a flood of pings must not become a flood of answers
+
+
+class Channel(ABC):
+    """One connection that carries JSON-RPC both ways. Requests may run concurrently."""
+
+    transport: ClassVar[Transport]
+
+    def __init__(self, log: DeviationLog) -> None:
+        self.log = log
+        self.version: str | None = None
+        """The negotiated revision, once there is one."""
+        self.heard = False
+        """Whether any request of ours got a reply."""
+        self.bytes_read = 0
+        self.last_method = "the first request"
+        self.on_notification: Callable[[Message], None] | None = None
+        self.requests_sent = 0
+        self._waiting: dict[int, asyncio.Future[Message | WireError]] = {}
+        self._failure: WireError | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._notified = False
+
+    async def request(self, method: str, params: Message | None = None) -> Any:
+        """The result of one request. Raises a `WireError`; the caller sets the deadline."""
+        if self._failure:
+            raise self._failure
+        self.requests_sent += 1
+        id_, self.last_method = self.requests_sent, method
+        self._waiting[id_] = waiting = asyncio.get_running_loop().create_future()
+        try:
+            await self._send({"jsonrpc": "2.0", "id": id_, "method": method, "params": params or {}})
+            reply = await waiting
+        finally:
+            del self._waiting[id_]
+        if isinstance(reply, WireError):
+            raise reply
+        if reply.get("result") is None and reply.get("error") is not None:
+            raise RpcError(method, reply["error"])
+        return reply.get("result")
+
+    async def notify(self, method: str) -> None:
+        self._notified = True
+        await self._send({"jsonrpc": "2.0", "method": method})
+
+    async def close(self, *, politely: bool) -> None:
+        """End the connection. `politely` gives the server time to finish by itself."""
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    @abstractmethod
+    async def _send(self, message: Message) -> None: ...
+
+    def _receive(self, message: Message) -> None:
+        # The two directions number their requests apart, so `method` decides before any id is looked at.
+        if not isinstance(message.get("method"), str):
+            self._receive_reply(message)
+        elif message.get("id") is not None:
+            self._answer(message)
+        elif self.on_notification:
+            self.on_notification(message)
+
+    def _is_answered(self, id_: int) -> bool:
+        return self._waiting[id_].done()
+
+    def _fail(self, failure: WireError) -> None:
+        """End every request, now and later."""
+        self._failure = self._failure or failure
+        for waiting in self._waiting.values():
+            if not waiting.done():
+                waiting.set_result(self._failure)
+
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _receive_reply(self, message: Message) -> None:
+        id_ = message.get("id")
+        if isinstance(id_, str) and id_.isascii() and id_.isdigit() and len(id_) < 10:
+            self.log.add("string-id", f'id {int(id_)} came back as "{id_}"')
+            id_ = int(id_)
+        elif id_ is None and "error" in message and not self._notified and len(self._waiting) == 1:
+            id_ = self.requests_sent  # nothing else that we sent can have caused it
+        waiting = self._waiting.get(id_) if type(id_) in (int, float) else None  # type: ignore[arg-type]
+        if waiting and not waiting.done():
+            self.heard = True
+            self._check_envelope(message)
+            waiting.set_result(message)
+        elif not (type(id_) is int and 0 < id_ <= self.requests_sent):  # else late, for a request that we gave up
+            self.log.add("stray-reply", compact(message))
+
+    def _check_envelope(self, reply: Message) -> None:
+        if "jsonrpc" not in reply:
+            self.log.add("bad-envelope", "no `jsonrpc` member")
+        elif reply["jsonrpc"] != "2.0":
+            self.log.add("bad-envelope", f"`jsonrpc` is {compact(reply['jsonrpc'])}")
+        elif "result" in reply and "error" in reply:
+            self.log.add("bad-envelope", "both `result` and `error`")
+        elif extra := reply.keys() - _ENVELOPE:
+            self.log.add("bad-envelope", f"unknown member `{min(extra)}`")
+
+    def _answer(self, request: Message) -> None:
+        reply: Message = {"jsonrpc": "2.0", "id": request["id"]}
+        if request["method"] == "ping":
+            reply["result"] = {}
+        else:
+            reply["error"] = {"code": METHOD_NOT_FOUND, "message": "This client declared no capabilities"}
+        if "error" in reply or self.version == MODERN_REVISION:
+            self.log.add("undeclared-request", request["method"])
+        if len(self._tasks) < _MAX_BACKGROUND_TASKS:
+            self._in_background(self._send_quietly(reply))
+
+    async def _send_quietly(self, message: Message) -> None:
+        with contextlib.suppress(WireError):
+            await self._send(message)

@@ -1,0 +1,71 @@
+"""Starting a server's process. Light to import, because the command line calls it before it loads anything else."""
+
+import marshal
+import os
+import sys
+from io import FileIO
+
+_INHERITED = (
+    *("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"),
+    # Without these, little starts on Windows.
+    *("APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROCESSOR_ARCHITECTURE"),
+    *("PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE"),
+)
+_KEEPER = __file__.removesuffix("launch.py") + "keeper.py"
+
+
+def minimal_environment(extra: dict[str, str]) -> dict[str, str]:
+    """What MCP clients give a server: enough to find programs and a home, and none of the user's secrets."""
+    return {name: os.environ[name] for name in _INHERITED if name in os.environ} | extra
+
+
+class Launch:
+    """A server started under a keeper (see `keeper`), and our ends of its pipes. POSIX only."""
+
+    def __init__(self, command: tuple[str, ...], environment: dict[str, str], folder: str | None) -> None:
+        self.request = (command, environment, folder)
+        theirs: list[int] = []
+        try:
+            self.stdin, self.stdout, self.stderr, self.control, self.status = (
+                _pipe(mode, theirs) for mode in ("w", "r", "r", "w", "r")
+            )
+            actions = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate(theirs)]
+            # A relocated interpreter may need this one variable to find its own library.
+            own = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+            self.keeper_pid = os.posix_spawn(
+                sys.executable, [sys.executable, "-I", "-S", _KEEPER], own, file_actions=actions
+            )
+        finally:
+            for descriptor in theirs:
+                os.close(descriptor)
+        # Through a pipe, because arguments are visible to every user of the machine.
+        request = memoryview(marshal.dumps(self.request))
+        while request:
+            request = request[self.control.write(request) :]
+
+
+def _pipe(mode: str, theirs: list[int]) -> FileIO:
+    import fcntl
+
+    read_end, write_end = os.pipe()
+    ours, other = (read_end, write_end) if mode == "r" else (write_end, read_end)
+    # Above the keeper's five numbers, so that putting one in place cannot overwrite another.
+    theirs.append(fcntl.fcntl(other, fcntl.F_DUPFD_CLOEXEC, 5))
+    os.close(other)
+    return FileIO(ours, mode)
+
+
+_head_starts: list[Launch] = []
+
+
+def give_head_start(command: tuple[str, ...], extra: dict[str, str]) -> None:
+    """Start a server now, for a later `launch` to pick up. If none does, it ends with this process."""
+    _head_starts.append(Launch(command, minimal_environment(extra), None))
+
+
+def launch(command: tuple[str, ...], environment: dict[str, str], folder: str | None) -> Launch:
+    for started in _head_starts:
+        if started.request == (command, environment, folder):
+            _head_starts.remove(started)
+            return started
+    return Launch(command, environment, folder)

@@ -1,0 +1,144 @@
+"""The two ways to open a conversation: `server/discover` from 2026-07-28, `initialize` before."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.model.vocabulary import LEGACY_REVISIONS, MODERN_REVISION
+from mcpcaliper.wire.channel import Channel
+from mcpcaliper.wire.failures import MODERN_ERRORS, UNSUPPORTED_VERSION, RpcError, WireError, rpc_error_in
+from mcpcaliper.wire.messages import Message
+
+META_PREFIX = "io.modelcontextprotocol/"
+_CLIENT = {"name": "mcpcaliper", "version": VERSION}
+_MODERN_META = {
+    META_PREFIX + "protocolVersion": MODERN_REVISION,
+    META_PREFIX + "clientCapabilities": {},
+    META_PREFIX + "clientInfo": _CLIENT,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Session:
+    """A negotiated conversation, and what the server said of itself."""
+
+    channel: Channel
+    version: str
+    capabilities: dict[str, Any]
+    server_info: dict[str, Any]
+    instructions: str | None
+
+    @property
+    def modern(self) -> bool:
+        return self.version == MODERN_REVISION
+
+    async def request(self, method: str, params: Message | None = None) -> Any:
+        """The result of one request, sent in the form of this session's era."""
+        params = params or {}
+        if self.modern:
+            params = {**params, "_meta": {**params.get("_meta", {}), **_MODERN_META}}
+        return await self.channel.request(method, params)
+
+
+async def discover(channel: Channel) -> Session | None:
+    """A 2026-07-28 session, or `None` if the answer says to use `initialize`."""
+    try:
+        result = await channel.request("server/discover", {"_meta": _MODERN_META})
+    except WireError as failure:
+        error = rpc_error_in(failure)
+        if error and error.code in MODERN_ERRORS:
+            supported = _supported_versions(error)
+            if any(version in LEGACY_REVISIONS for version in supported):
+                return None
+            raise (_no_common_revision(supported) if supported else error) from None
+        if failure is error:
+            return None
+        raise
+    versions = result.get("supportedVersions") if isinstance(result, dict) else None
+    if not isinstance(versions, list) or MODERN_REVISION not in versions:
+        return None
+    meta = result.get("_meta")
+    info = meta.get(META_PREFIX + "serverInfo") if isinstance(meta, dict) else None
+    check_cache_fields(channel, "server/discover", result)
+    return _session(channel, MODERN_REVISION, result, info if isinstance(info, dict) else {})
+
+
+async def initialize(channel: Channel) -> Session:
+    """A session in the newest revision before 2026-07-28 that the server takes."""
+    try:
+        result = await _offer(channel, LEGACY_REVISIONS[0])
+    except WireError as failure:
+        # The server should name its own revision in a result. Some name it in an error instead.
+        error = rpc_error_in(failure)
+        named = [version for version in LEGACY_REVISIONS[1:] if error and version in compact(error.error)]
+        if not named:
+            raise
+        result = await _offer(channel, named[0])
+    version = result.get("protocolVersion")
+    if not isinstance(version, str):
+        channel.log.add("bad-handshake", "`protocolVersion` is missing or not a string")
+        version = LEGACY_REVISIONS[0]
+    elif version not in LEGACY_REVISIONS:
+        channel.log.add("unknown-version", version)
+    info = result.get("serverInfo")
+    info = info if isinstance(info, dict) else {}
+    if not (isinstance(info.get("name"), str) and isinstance(info.get("version"), str)):
+        channel.log.add("bad-handshake", "`serverInfo` lacks a `name` or a `version` string")
+    session = _session(channel, version, result, info)
+    await channel.notify("notifications/initialized")
+    return session
+
+
+def wants_modern(failure: WireError) -> bool:
+    """Whether a refused `initialize` points to 2026-07-28."""
+    error = rpc_error_in(failure)
+    return error is not None and (error.code in MODERN_ERRORS or MODERN_REVISION in compact(error.error))
+
+
+def check_cache_fields(channel: Channel, method: str, result: Message) -> None:
+    """Log what a 2026-07-28 result must carry and does not."""
+    ttl = result.get("ttlMs")
+    present = {
+        "resultType": isinstance(result.get("resultType"), str),
+        "ttlMs": type(ttl) in (int, float) and ttl >= 0,  # type: ignore[operator]
+        "cacheScope": result.get("cacheScope") in ("public", "private"),
+    }
+    if missing := [f"`{name}`" for name, found in present.items() if not found]:
+        channel.log.add("missing-result-field", f"{method} has no valid {', '.join(missing)}")
+
+
+async def _offer(channel: Channel, version: str) -> Message:
+    result = await channel.request(
+        "initialize", {"protocolVersion": version, "capabilities": {}, "clientInfo": _CLIENT}
+    )
+    if not isinstance(result, dict):
+        raise WireError("protocol-error", f"initialize was answered with {compact(result)}, which is not an object")
+    return result
+
+
+def _session(channel: Channel, version: str, result: Message, info: dict[str, Any]) -> Session:
+    capabilities, instructions = result.get("capabilities"), result.get("instructions")
+    if not isinstance(capabilities, dict):
+        channel.log.add("bad-handshake", "`capabilities` is missing or not an object")
+        capabilities = {}
+    if "instructions" in result and not isinstance(instructions, str):
+        channel.log.add("bad-handshake", "`instructions` is not a string")
+        instructions = None if instructions is None else compact(instructions)
+    channel.version = version
+    return Session(
+        channel=channel, version=version, capabilities=capabilities, server_info=info, instructions=instructions
+    )
+
+
+def _supported_versions(error: RpcError) -> list[Any]:
+    supported = error.data.get("supported") if isinstance(error.data, dict) else None
+    return supported if error.code == UNSUPPORTED_VERSION and isinstance(supported, list) else []
+
+
+def _no_common_revision(supported: list[Any]) -> WireError:
+    return WireError(
+        "protocol-error",
+        f"no revision in common: the server speaks only {compact(supported)}",
+        f"This version of mcpcaliper speaks {LEGACY_REVISIONS[-1]} to {MODERN_REVISION}.",
+    )

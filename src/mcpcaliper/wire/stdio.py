@@ -1,0 +1,198 @@
+"""The stdio transport, and finding the era on it."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Awaitable
+
+from mcpcaliper.model.deviation import DeviationLog
+from mcpcaliper.model.target import StdioTarget
+from mcpcaliper.wire.channel import Channel
+from mcpcaliper.wire.failures import ProcessEndedError, WireError
+from mcpcaliper.wire.framing import Framer
+from mcpcaliper.wire.launch import minimal_environment
+from mcpcaliper.wire.messages import Message
+from mcpcaliper.wire.process import new_process
+from mcpcaliper.wire.session import Session, discover, initialize, wants_modern
+
+_KEPT_BYTES = 64 * 1024  # of the start and of the end of each output
+_QUIET_SECONDS = 0.5
+_DISCOVER_SECONDS = 2.0
+_EXIT_SECONDS = 2.0  # what the official Python client allows between closing stdin and SIGTERM
+
+
+class _Output:
+    """The start and the end of a stream of any length."""
+
+    def __init__(self) -> None:
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._cut = False
+
+    def add(self, data: bytes) -> None:
+        room = _KEPT_BYTES - len(self._head)
+        self._head += data[:room]
+        self._tail += data[room:]
+        if len(self._tail) > _KEPT_BYTES:
+            del self._tail[:-_KEPT_BYTES]
+            self._cut = True
+
+    def text(self, extra: bytes = b"") -> str:
+        head, tail = self._head, self._tail + extra[-_KEPT_BYTES:]
+        if self._cut:  # at a space, so that no piece of a secret is left where redaction cannot know it
+            head = b"".join(head.rsplit(None, 1)[:1]) + b"\n"  # type: ignore[assignment]
+            tail = b"".join(tail.split(None, 1)[-1:])  # type: ignore[assignment]
+        return (head + tail).decode(errors="replace")
+
+
+class StdioChannel(Channel):
+    """One process. Both of its outputs are drained all the time, since a full pipe would freeze it."""
+
+    transport = "stdio"
+
+    def __init__(self, log: DeviationLog) -> None:
+        super().__init__(log)
+        self.process = new_process()
+        self.bytes_written = 0
+        self._stdout, self._stderr = _Output(), _Output()
+        self._framer = Framer(log, self._stdout.add)
+        self._stdout_closed, self._stderr_closed = asyncio.Event(), asyncio.Event()
+        self._quiet_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def stdout(self) -> str:
+        """What the server wrote to stdout besides messages."""
+        return self._stdout.text(self._framer.unfinished)
+
+    @property
+    def stderr(self) -> str:
+        return self._stderr.text()
+
+    async def start(self, target: StdioTarget) -> None:
+        environment = minimal_environment(dict(target.env))
+        await self.process.start(target.command, environment, target.cwd, self._on_stdout, self._on_stderr)
+        self._in_background(self._watch(self.process.exited, self._stdout_closed))
+        self._in_background(self._watch(self._stdout_closed, self.process.exited))
+
+    async def close(self, *, politely: bool) -> None:
+        try:
+            await super().close(politely=politely)
+            if politely:
+                self.process.close_input()
+                if not await _within(_EXIT_SECONDS, self.process.exited.wait()):
+                    self.log.add("ignores-eof", f"still running {_EXIT_SECONDS:g} s after its input was closed")
+        finally:
+            self._fail(ProcessEndedError())
+            if self._quiet_timer:
+                self._quiet_timer.cancel()
+            await self.process.end()
+        if politely and (orphans := self.process.orphans):
+            self.log.add("orphan-process", f"{orphans} process{'es' * (orphans > 1)} outlived the server")
+
+    async def _send(self, message: Message) -> None:
+        data = json.dumps(message, separators=(",", ":")).encode() + b"\n"
+        self.bytes_written += len(data)
+        self.process.write(data)
+
+    def _on_stdout(self, data: bytes) -> None:
+        self.bytes_read += len(data)
+        if self._quiet_timer:
+            self._quiet_timer.cancel()
+        self._read(data)
+        if not data:
+            self._stdout_closed.set()
+        elif self._framer.may_hold_message:
+            self._quiet_timer = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._read, None)
+
+    def _read(self, data: bytes | None) -> None:
+        """`None` stands for silence, and `b""` for the end."""
+        if self._failure:
+            return
+        try:
+            if data is None:
+                messages = self._framer.take_unterminated()
+            else:
+                messages = self._framer.feed(data) if data else self._framer.finish()
+        except WireError as failure:
+            self._fail(failure)
+            return
+        for message in messages:
+            self._receive(message)
+
+    def _on_stderr(self, data: bytes) -> None:
+        self._stderr.add(data)
+        if not data:
+            self._stderr_closed.set()
+
+    async def _watch(self, first: asyncio.Event, second: asyncio.Event) -> None:
+        """Exit and end of output come in either order, and a child that holds the pipe keeps the second away."""
+        await first.wait()
+        handed_over = self.process.exit_code == 0  # a launcher may leave the real server behind
+        await _within(5.0 if handed_over else 1.0, second.wait())
+        await _within(0.2, self._stderr_closed.wait())
+        self._fail(ProcessEndedError())
+
+
+class StdioConnection:
+    """A server's command, from launch to the end of its last process."""
+
+    def __init__(self, target: StdioTarget) -> None:
+        self.log = DeviationLog()
+        self.channel = StdioChannel(self.log)
+        self._target = target
+        self._discovery: asyncio.Task[Session | None] | None = None
+
+    async def open(self, timeout: float) -> Session:
+        await self.channel.start(self._target)
+        try:
+            return await self._find_era(min(_DISCOVER_SECONDS, timeout / 4))
+        except ProcessEndedError:
+            process = self.channel.process
+            if process.launch_error or process.unread_input() >= self.channel.bytes_written:
+                raise  # it never saw the probe, so the probe is not to blame
+        await self.close(politely=False)
+        self.log.clear()
+        self.channel = StdioChannel(self.log)
+        await self.channel.start(self._target)
+        session = await initialize(self.channel)
+        self.log.add("exit-on-discover", "it had to be started again")
+        return session
+
+    async def close(self, *, politely: bool) -> None:
+        if discovery := self._discovery:
+            self._discovery = None
+            if discovery.cancel() and politely:
+                self.log.add("silent-on-discover", "server/discover was never answered")
+            await asyncio.gather(discovery, return_exceptions=True)
+        await self.channel.close(politely=politely)
+
+    async def _find_era(self, patience: float) -> Session:
+        self._discovery = discovery = asyncio.create_task(discover(self.channel))
+        await asyncio.wait([discovery], timeout=patience)
+        if discovery.done():
+            return discovery.result() or await initialize(self.channel)
+        # Silence is an old server or a slow start. Send `initialize` too, and take a late answer to either.
+        opening = asyncio.create_task(initialize(self.channel))
+        try:
+            while not (await asyncio.wait([opening], timeout=patience))[0]:
+                if discovery.done() and (session := discovery.result()):
+                    return session
+                # Early Python SDKs log a traceback for an unknown method and then stop reading without exiting.
+                if "server/discover" in (stderr := self.channel.stderr) and "Traceback" in stderr:
+                    raise ProcessEndedError
+            return opening.result()
+        except WireError as failure:
+            if (discovery.done() or wants_modern(failure)) and (session := await discovery):
+                return session
+            raise
+        finally:
+            opening.cancel()
+            await asyncio.gather(opening, return_exceptions=True)
+
+
+async def _within(seconds: float, event: Awaitable[object]) -> bool:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event
+            return True
+    return False
