@@ -8,7 +8,7 @@ from typing import TypeVar
 from mcpcaliper.checks.annotations import summarise_annotations
 from mcpcaliper.checks.catalog import RULES
 from mcpcaliper.checks.dialects import DRAFT_7, DRAFT_2020
-from mcpcaliper.checks.encoding import encoding
+from mcpcaliper.checks.encoding import preload
 from mcpcaliper.checks.result import CheckOptions, ServerReport
 from mcpcaliper.checks.rule import Hit, Rule
 from mcpcaliper.checks.subject import Subject, ToolView
@@ -38,7 +38,7 @@ def assess(attempt: Attempt, options: CheckOptions = _DEFAULTS) -> ServerReport:
 
 def warm_up(options: CheckOptions) -> None:
     """Load what `assess` will need. Safe in another thread while a server starts."""
-    encoding(options.tokenizer)
+    preload(options.tokenizer)
     for dialect in (DRAFT_7, DRAFT_2020):
         meta_validator(dialect)
 

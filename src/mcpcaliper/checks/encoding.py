@@ -6,8 +6,10 @@ import hashlib
 import importlib.util
 import itertools
 import os
+import re
 import sys
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -49,23 +51,78 @@ _DEFINITIONS: dict[Tokenizer, _Definition] = {
     ),
 }
 
+# Both split patterns cut after an ASCII letter unless a letter, an apostrophe or non-ASCII follows.
+_SEGMENT = re.compile(rb"[^A-Za-z]*(?:[A-Za-z]+(?:['\x80-\xff][^A-Za-z]*)?)*")
+_LONGEST_TOKEN = 128
+_NARROW_BYTES = 128 * 1024
+_NARROW_SUBSTRINGS = 250_000
+
+_vocabularies: dict[Tokenizer, list[bytes]] = {}
 _loaded: dict[Tokenizer, "tiktoken.Encoding"] = {}
-_loading = threading.Lock()
+_narrowed: set[Tokenizer] = set()
+_loading = threading.RLock()
+
+
+def preload(name: Tokenizer) -> list[bytes]:
+    """The vocabulary, read once. A caller that arrives while another thread reads it waits for that one."""
+    import tiktoken  # noqa: F401
+
+    with _loading:
+        if name not in _vocabularies:
+            _vocabularies[name] = vocabulary(name)
+        return _vocabularies[name]
 
 
 def encoding(name: Tokenizer) -> "tiktoken.Encoding":
-    """Built once. A caller that arrives while another thread builds it waits for that one."""
+    """The whole encoding, built once."""
     with _loading:
         if name not in _loaded:
-            import tiktoken
-
-            _loaded[name] = tiktoken.Encoding(
-                name,
-                pat_str=_DEFINITIONS[name].split_pattern,
-                mergeable_ranks=dict(zip(vocabulary(name), itertools.count())),
-                special_tokens={},  # "<|endoftext|>" in a description is plain text
-            )
+            _loaded[name] = _build(name, dict(zip(preload(name), itertools.count())))
         return _loaded[name]
+
+
+def encoding_for(name: Tokenizer, texts: Iterable[str]) -> "tiktoken.Encoding":
+    """An encoding that is exact on `texts`, and maybe on nothing else.
+
+    Building the whole one is a third of a scan's time, so the first request gets a narrow one if that is quicker.
+    """
+    with _loading:
+        first = name not in _loaded and name not in _narrowed
+        _narrowed.add(name)
+    return (first and narrow_encoding(name, texts)) or encoding(name)
+
+
+def narrow_encoding(name: Tokenizer, texts: Iterable[str]) -> "tiktoken.Encoding | None":
+    """Only the tokens that occur in `texts`: merging never looks up another. `None` if there is too much text."""
+    segments: set[bytes] = set()
+    size = 0
+    for text in texts:
+        size += len(text)
+        if size > _NARROW_BYTES:
+            return None
+        try:
+            segments.update(_SEGMENT.findall(text.encode()))
+        except UnicodeEncodeError:  # tiktoken rewrites surrogates before it counts
+            return None
+    if sum(length * min(length, 2 * _LONGEST_TOKEN) for length in map(len, segments)) > 2 * _NARROW_SUBSTRINGS:
+        return None
+    occurring = {
+        segment[start:end]
+        for segment in segments
+        for start in range(len(segment))
+        for end in range(start + 1, min(len(segment), start + _LONGEST_TOKEN) + 1)
+    }
+    tokens = preload(name)
+    kept = filter(occurring.__contains__, tokens)
+    # Only the order of ranks matters to a count. tiktoken refuses an empty table.
+    return _build(name, dict(zip(kept, itertools.count())) or {tokens[0]: 0})
+
+
+def _build(name: Tokenizer, ranks: dict[bytes, int]) -> "tiktoken.Encoding":
+    import tiktoken
+
+    # No special tokens: "<|endoftext|>" in a description is plain text.
+    return tiktoken.Encoding(name, pat_str=_DEFINITIONS[name].split_pattern, mergeable_ranks=ranks, special_tokens={})
 
 
 def vocabulary(name: Tokenizer) -> list[bytes]:

@@ -1,10 +1,11 @@
 """What a tool list costs in context. docs/tokens.md gives the method."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
-from mcpcaliper.checks.encoding import encoding
+from mcpcaliper.checks.encoding import encoding, encoding_for
 from mcpcaliper.checks.result import CheckOptions, TokenCost, ToolCost
 from mcpcaliper.model.jsontext import compact
 from mcpcaliper.model.snapshot import Snapshot, tool_name
@@ -23,8 +24,9 @@ _MODEL_FIELDS = {"name": "name", "description": "description", "inputSchema": "i
 class TokenCounter:
     """Counts in one encoding, and remembers whether every count was exact."""
 
-    def __init__(self, name: Tokenizer) -> None:
-        self._encoding = encoding(name)
+    def __init__(self, name: Tokenizer, only: Iterable[str] | None = None) -> None:
+        """With `only`, the counter starts sooner and must be given no other text."""
+        self._encoding = encoding(name) if only is None else encoding_for(name, only)
         self.exact = True
 
     def count(self, text: str) -> int:
@@ -41,10 +43,16 @@ class TokenCounter:
 
 
 def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
-    counter = TokenCounter(options.tokenizer)
     tools = snapshot.tools
     texts = [compact(tool) for tool in tools]
-    shipped = counter.count(f"[{','.join(texts)}]")
+    shipped_text = f"[{','.join(texts)}]"
+    all_for_model = all(isinstance(tool, dict) and tool.keys() <= _MODEL_FIELDS.keys() for tool in tools)
+    model_text = "" if all_for_model else compact(model_view(tools))
+    totals = (shipped_text, floor_text(tools), snapshot.instructions or "", model_text)
+    parts = (compact(value) for tool in tools if isinstance(tool, dict) for _, value in _parts(tool))
+    counter = TokenCounter(options.tokenizer, only=chain(totals, texts, parts))
+    shipped, floor, instructions, for_model = map(counter.count, totals)
+    for_model = for_model or shipped
     alone = [counter.count(text) for text in texts]
     ranked = heapq.nlargest(_DEAREST, range(len(tools)), key=alone.__getitem__)
     dearest = tuple(
@@ -55,10 +63,6 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
         )
         for rank, index in enumerate(ranked)
     )
-    floor = counter.count(floor_text(tools))
-    instructions = counter.count(snapshot.instructions or "")
-    all_for_model = all(isinstance(tool, dict) and tool.keys() <= _MODEL_FIELDS.keys() for tool in tools)
-    for_model = shipped if all_for_model else counter.count(compact(model_view(tools)))
     low, high = CLAUDE_FACTORS[options.tokenizer] if tools else (0, 0)
     return TokenCost(
         encoding=options.tokenizer,

@@ -93,6 +93,7 @@ def command(
 
 
 def _load_checks(options: CheckOptions) -> None:
+    import mcpcaliper.report.card  # noqa: F401
     from mcpcaliper.checks.assess import warm_up
 
     warm_up(options)

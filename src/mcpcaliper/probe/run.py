@@ -112,9 +112,11 @@ async def _converse(
     try:
         async with asyncio.timeout_at(start + options.timeout):
             session = await connection.open(options.timeout)
-        timings["connect"] = clock() - start
+        opened = clock()
+        head_start = connection.channel.process.head_start if isinstance(connection, StdioConnection) else 0.0
+        timings["connect"] = opened - start + head_start
         result = await take_snapshot(session, start + options.timeout)
-        timings["list"] = clock() - start - timings["connect"]
+        timings["list"] = clock() - opened
     except (WireError, TimeoutError) as error:
         result = _explain(error, connection, target, redactor, options.timeout)
     finally:

@@ -3,6 +3,7 @@
 import marshal
 import os
 import sys
+import time
 from io import FileIO
 
 _INHERITED = (
@@ -24,6 +25,7 @@ class Launch:
 
     def __init__(self, command: tuple[str, ...], environment: dict[str, str], folder: str | None) -> None:
         self.request = (command, environment, folder)
+        self.started_at = time.monotonic()
         theirs: list[int] = []
         try:
             self.stdin, self.stdout, self.stderr, self.control, self.status = (

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import sys
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -33,6 +34,8 @@ class Process(ABC):
         self.exit_code: int | None = None
         self.launch_error: OSError | None = None
         self.orphans = 0
+        self.head_start = 0.0
+        """Seconds that it had been running when `start` was called."""
         self._stdin: asyncio.WriteTransport | None = None
         self._readers: list[asyncio.ReadTransport] = []
 
@@ -81,7 +84,9 @@ class _KeptProcess(Process):
     async def start(
         self, command: tuple[str, ...], environment: dict[str, str], folder: str | None, stdout: Sink, stderr: Sink
     ) -> None:
+        now = time.monotonic()
         self._launch = started = launch(command, environment, folder)
+        self.head_start = max(0.0, now - started.started_at)
         self.keeper_pid = started.keeper_pid
         # The loop closes its end when the server dies, and we want to look into the pipe after that.
         self._stdin_copy = os.dup(started.stdin.fileno())
