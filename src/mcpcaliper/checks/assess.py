@@ -82,4 +82,5 @@ def _finding(rule: Rule, hit: Hit, tool: str | None, pointer: str | None) -> Fin
         fix=rule.fix,
         tool=tool,
         pointer=pointer,
+        views=hit.views,
     )

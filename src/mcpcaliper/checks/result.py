@@ -1,12 +1,12 @@
 """What the checks are asked, and what they answer for one server."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding
-from mcpcaliper.model.vocabulary import Outcome, Tokenizer
+from mcpcaliper.model.vocabulary import Outcome, ProviderVerdict, Severity, Tokenizer
 
 SAFETY_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
@@ -19,6 +19,8 @@ class CheckOptions:
     context_window: int = 200_000
     max_tokens: int | None = None
     """A budget for the shipped tool list."""
+    providers: tuple[str, ...] = ()
+    """Those that the user asked for. The default three count as well, unless one of them is named."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,6 +80,23 @@ class AnnotationSummary:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Excused:
+    """A finding that stays on record and does not count."""
+
+    finding: Finding
+    by: Literal["suppression", "baseline"]
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grades:
+    """Letters from A to F, by the formulas in docs/grades.md."""
+
+    safety: str
+    efficiency: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ServerReport:
     """An attempt and our judgement of it. Where no tools were seen, `tokens` and `annotations` are `None`."""
 
@@ -85,6 +104,13 @@ class ServerReport:
     findings: tuple[Finding, ...] = ()
     tokens: TokenCost | None = None
     annotations: AnnotationSummary | None = None
+    providers: Mapping[str, ProviderVerdict] = field(default_factory=dict)
+    """Empty where no tools were seen."""
+    grades: Grades | None = None
+    excused: tuple[Excused, ...] = ()
+    """What a suppression or a baseline took out of `findings`."""
+    baseline_tokens: int | None = None
+    """The baseline's tool list, counted in this report's encoding."""
 
     @property
     def name(self) -> str:
@@ -98,3 +124,32 @@ class ServerReport:
     def tools(self) -> tuple[Any, ...]:
         """The tools as sent. Empty unless the outcome is `listed`."""
         return self.attempt.snapshot.tools if self.attempt.snapshot else ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Combined:
+    """The tools of several servers, as one client would send them in one request."""
+
+    label: str
+    """The client, or "all servers"."""
+    servers: tuple[str, ...]
+    tool_count: int
+    tokens: int
+    providers: Mapping[str, ProviderVerdict]
+    findings: tuple[Finding, ...] = ()
+    """Only the faults that arise from combining."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScanResult:
+    """All that one run found. Every output format is made from this."""
+
+    servers: tuple[ServerReport, ...]
+    combined: tuple[Combined, ...] = ()
+    notices: tuple[str, ...] = ()
+    """About the user's own input, such as a suppression that no longer matches. They do not fail a run."""
+    fail_on: Severity | None = "error"
+
+    def fails(self, findings: Iterable[Finding]) -> bool:
+        """Whether any of these findings is at or above the threshold."""
+        return self.fail_on is not None and any(finding.reaches(self.fail_on) for finding in findings)

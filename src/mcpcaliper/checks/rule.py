@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any, NotRequired, TypedDict, Unpack
 
 from mcpcaliper.checks.subject import Subject, ToolView
+from mcpcaliper.model.finding import Views
 from mcpcaliper.model.vocabulary import Category, Severity
 
 Example = dict[str, Any]
@@ -23,6 +24,7 @@ class Hit:
     pointer: str | None = None
     severity: Severity | None = None
     """Milder than the rule's own, where this case is less certain."""
+    views: Views | None = None
 
 
 ToolCheck = Callable[[ToolView], Iterable[Hit]]

@@ -2,7 +2,32 @@
 
 from dataclasses import dataclass
 
-from mcpcaliper.model.vocabulary import SEVERITIES, Category, Severity
+from mcpcaliper.model.vocabulary import SEVERITIES, Category, ProviderVerdict, Severity
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusal:
+    """One provider's answer to a fault."""
+
+    provider: str
+    verdict: ProviderVerdict
+    api_message: str | None
+    """What its API would say, where a report of that is known."""
+    source: str
+    date: str
+    """Of the source, as `2026-01-31`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Views:
+    """An excerpt around hidden text, as each of its two readers gets it."""
+
+    seen: str
+    """What a person sees."""
+    received: str
+    """What the model receives, unescaped."""
+    decoded: str | None = None
+    """The payload, where it can be decoded."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +42,9 @@ class Finding:
     tool: str | None = None
     pointer: str | None = None
     """A JSON pointer into the tool object; without a tool, into the server's part of the JSON report."""
+    refusals: tuple[Refusal, ...] = ()
+    """Every provider that refuses this fault, or may."""
+    views: Views | None = None
 
     def reaches(self, threshold: Severity) -> bool:
         """Whether this finding is at least as grave as `threshold`."""

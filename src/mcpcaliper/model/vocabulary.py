@@ -38,6 +38,7 @@ State = Literal["yes", "no", "unknown"]
 Transport = Literal["stdio", "streamable-http", "sse", "file"]
 Category = Literal["wire", "schema", "annotation", "provider", "hidden", "hint", "tokens"]
 Severity = Literal["error", "warning", "note"]
+ProviderVerdict = Literal["accepted", "may-refuse", "refused"]
 Tokenizer = Literal["cl100k_base", "o200k_base"]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -46,6 +47,11 @@ CATEGORIES: tuple[Category, ...] = get_args(Category)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 """Gravest first."""
 TOKENIZERS: tuple[Tokenizer, ...] = get_args(Tokenizer)
+
+DEFAULT_PROVIDERS = ("anthropic", "openai", "gemini")
+REPORTED_PROVIDERS = (*DEFAULT_PROVIDERS, "openai-strict", "gemini-parameters")
+"""Every report gives a verdict for these."""
+PROVIDERS = (*REPORTED_PROVIDERS, "bedrock", "claude-code", "cursor", "vscode", "typescript-sdk")
 
 MODERN_REVISION = "2026-07-28"
 LEGACY_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
