@@ -14,7 +14,7 @@ from mcpcaliper.model.jsontext import Parser, TooDeepError
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.target import SavedTarget, Target
-from mcpcaliper.model.vocabulary import TOKENIZERS, Tokenizer
+from mcpcaliper.model.vocabulary import PROVIDERS, TOKENIZERS, Tokenizer
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.probe.run import known_attempt, probe
 from mcpcaliper.targets.typed import parse_target, stdio_target
@@ -31,9 +31,18 @@ def scan(
     timeout: float = DEFAULT_TIMEOUT,
     tokenizer: Tokenizer = "cl100k_base",
     max_tokens: int | None = None,
+    providers: Sequence[str] = (),
 ) -> ServerReport:
     """Measure one server. A server that fails is a report with that outcome; bad input raises `InputError`."""
-    work = scan_async(target, env=env, headers=headers, timeout=timeout, tokenizer=tokenizer, max_tokens=max_tokens)
+    work = scan_async(
+        target,
+        env=env,
+        headers=headers,
+        timeout=timeout,
+        tokenizer=tokenizer,
+        max_tokens=max_tokens,
+        providers=providers,
+    )
     try:
         asyncio.get_running_loop()
     except RuntimeError:
@@ -52,11 +61,12 @@ async def scan_async(
     timeout: float = DEFAULT_TIMEOUT,
     tokenizer: Tokenizer = "cl100k_base",
     max_tokens: int | None = None,
+    providers: Sequence[str] = (),
 ) -> ServerReport:
     """`scan`, for use inside an event loop. Cancelling it ends the server's processes."""
     if not (math.isfinite(timeout) and timeout > 0):
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
-    options = _check_options(tokenizer, max_tokens)
+    options = _check_options(tokenizer, max_tokens, providers)
     attempt = await probe(_one_target(target, env or {}, headers or {}), ProbeOptions(timeout=timeout))
     return await asyncio.to_thread(assess, attempt, options)
 
@@ -68,6 +78,7 @@ def inspect_tools(
     instructions: str | None = None,
     tokenizer: Tokenizer = "cl100k_base",
     max_tokens: int | None = None,
+    providers: Sequence[str] = (),
 ) -> ServerReport:
     """Judge a tool list that you already hold, as plain JSON values. Nothing is started or contacted."""
     if isinstance(tools, str | bytes) or not isinstance(tools, Sequence):
@@ -77,13 +88,15 @@ def inspect_tools(
     except (TypeError, ValueError, RecursionError, TooDeepError) as error:
         raise InputError(f"the tools are not plain JSON: {error}") from None
     target = SavedTarget(name=name, snapshot=Snapshot(tools=tuple(copied), instructions=instructions))
-    return assess(known_attempt(target), _check_options(tokenizer, max_tokens))
+    return assess(known_attempt(target), _check_options(tokenizer, max_tokens, providers))
 
 
-def _check_options(tokenizer: Tokenizer, max_tokens: int | None) -> CheckOptions:
+def _check_options(tokenizer: Tokenizer, max_tokens: int | None, providers: Sequence[str]) -> CheckOptions:
     if tokenizer not in TOKENIZERS:
         raise InputError(f"unknown tokenizer {tokenizer!r}; choose {' or '.join(TOKENIZERS)}")
-    return CheckOptions(tokenizer=tokenizer, max_tokens=max_tokens)
+    if unknown := [name for name in providers if name not in PROVIDERS]:
+        raise InputError(f"unknown provider {unknown[0]!r}; give a list out of {', '.join(PROVIDERS)}")
+    return CheckOptions(tokenizer=tokenizer, max_tokens=max_tokens, providers=tuple(providers))
 
 
 def _one_target(target: TargetLike, env: Mapping[str, str], headers: Mapping[str, str]) -> Target:

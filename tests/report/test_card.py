@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from mcpcaliper.checks.catalog import RULES
-from mcpcaliper.checks.result import ToolCost
+from mcpcaliper.checks.result import ScanResult, ToolCost
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.report.card import render
 
@@ -19,7 +19,9 @@ SNAPSHOTS = Path(__file__).parent / "snapshots"
 
 
 def show(*reports, width=80, color=False, verbosity=0, fail_on="error", **options):
-    return render(reports, width=width, color=color, verbosity=verbosity, fail_on=fail_on, **options)
+    return render(
+        ScanResult(servers=tuple(reports), fail_on=fail_on), width=width, color=color, verbosity=verbosity, **options
+    )
 
 
 def finding(rule=None, severity="error", **fields):

@@ -8,6 +8,7 @@ import jsonschema_rs
 import pytest
 
 from mcpcaliper.checks.assess import assess
+from mcpcaliper.checks.result import ScanResult
 from mcpcaliper.model import vocabulary
 from mcpcaliper.model.deviation import Deviation
 from mcpcaliper.report.document import dumps, scan_document
@@ -25,7 +26,7 @@ def reports(listed, failed):
 
 
 def test_output_follows_the_schema_and_every_field_is_in_it_and_in_the_docs(reports):
-    document = json.loads(dumps(scan_document(reports)))
+    document = json.loads(dumps(scan_document(ScanResult(servers=tuple(reports)))))
     VALIDATOR.validate(document)
 
     docs = (ROOT / "docs" / "json.md").read_text(encoding="utf-8")
@@ -44,7 +45,7 @@ def test_the_schema_has_the_whole_vocabulary():
 
 
 def test_not_seen_is_not_zero(reports):
-    document = scan_document(reports)
+    document = scan_document(ScanResult(servers=tuple(reports)))
     empty, unseen = document["servers"][2:]
     assert (empty["tool_count"], empty["prompts"], empty["resources"]) == (0, [], None)
     assert (unseen["tool_count"], unseen["tools"], unseen["tokens"]) == (None, [], None)
@@ -56,7 +57,7 @@ def test_any_text_and_number_gives_strict_printable_json(listed):
     text = "\ud800 \x1b[2J \x7f \x9b \u202e \u200b \U000e0041 날씨"
     tool = {"name": text, text: [float("nan"), {"big": float("inf")}]}
 
-    output = dumps(scan_document([listed(text, tools=(tool,))]))
+    output = dumps(scan_document(ScanResult(servers=(listed(text, tools=(tool,)),))))
 
     assert output.isascii()
     assert output.replace("\n", "").isprintable()
@@ -66,6 +67,6 @@ def test_any_text_and_number_gives_strict_printable_json(listed):
 
 def test_a_saved_scan_comes_back_whole(reports, tmp_path):
     path = tmp_path / "scan.json"
-    path.write_text(dumps(scan_document(reports)))
+    path.write_text(dumps(scan_document(ScanResult(servers=tuple(reports)))))
 
     assert [assess(target.recorded) for target in saved.load(str(path))] == reports

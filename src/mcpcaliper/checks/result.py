@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding
+from mcpcaliper.model.limits import DEFAULT_CONTEXT_WINDOW
 from mcpcaliper.model.vocabulary import Outcome, ProviderVerdict, Severity, Tokenizer
 
 SAFETY_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
@@ -16,7 +17,7 @@ class CheckOptions:
     """The choices that change a judgement."""
 
     tokenizer: Tokenizer = "cl100k_base"
-    context_window: int = 200_000
+    context_window: int = DEFAULT_CONTEXT_WINDOW
     max_tokens: int | None = None
     """A budget for the shipped tool list."""
     providers: tuple[str, ...] = ()
@@ -138,6 +139,7 @@ class Combined:
     providers: Mapping[str, ProviderVerdict]
     findings: tuple[Finding, ...] = ()
     """Only the faults that arise from combining."""
+    excused: tuple[Excused, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

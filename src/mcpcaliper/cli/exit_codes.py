@@ -1,9 +1,9 @@
 """The exit codes of every command. The highest that applies wins."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from mcpcaliper.checks.result import ServerReport
-from mcpcaliper.model.vocabulary import Severity
+from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.model.target import BadInputTarget, Target
 
 OK = 0
 FINDINGS = 1
@@ -11,11 +11,14 @@ BAD_INPUT = 2
 NOT_MEASURED = 3
 
 
-def for_reports(reports: Iterable[ServerReport], fail_on: Severity | None) -> int:
-    return max((_for_report(report, fail_on) for report in reports), default=OK)
-
-
-def _for_report(report: ServerReport, fail_on: Severity | None) -> int:
-    if report.outcome != "listed":
-        return NOT_MEASURED
-    return FINDINGS if fail_on and any(finding.reaches(fail_on) for finding in report.findings) else OK
+def for_result(result: ScanResult, targets: Sequence[Target]) -> int:
+    """`targets` are those of `result.servers`, in the same order."""
+    codes = [FINDINGS for group in result.combined if result.fails(group.findings)]
+    for target, report in zip(targets, result.servers, strict=True):
+        if isinstance(target, BadInputTarget):
+            codes.append(BAD_INPUT)
+        elif report.outcome != "listed":
+            codes.append(NOT_MEASURED)
+        elif result.fails(report.findings):
+            codes.append(FINDINGS)
+    return max(codes, default=OK)

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -34,6 +34,18 @@ class Seconds(click.ParamType):  # type: ignore[type-arg,unused-ignore]
         return seconds
 
 
+class WordList(click.ParamType):  # type: ignore[type-arg,unused-ignore]
+    """Words out of a fixed set, between commas."""
+
+    name = "list"
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self._choice = click.Choice(words)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, ...]:
+        return tuple(self._choice.convert(word.strip(), param, ctx) for word in value.split(","))
+
+
 def stack(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
     """Several options as one decorator, in the order that help shows them."""
 
@@ -64,9 +76,7 @@ reach_options = stack(
     click.option(
         "--timeout",
         type=Seconds(),
-        default=DEFAULT_TIMEOUT,
-        show_default=True,
-        help="Limit for the whole conversation with one server.",
+        help=f"Limit for the whole conversation with one server.  [default: {DEFAULT_TIMEOUT:g}]",
     ),
     click.option("--allow-private", is_flag=True, help="Follow a server's redirects to private addresses."),
     click.option(

@@ -1,38 +1,28 @@
 """`mcpcaliper scan`."""
 
-from pathlib import Path
-from typing import Any, cast
+import os
+from typing import Any
 
 import click
 
-from mcpcaliper.checks.result import CheckOptions
 from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
 from mcpcaliper.cli.output import Output, warn
 from mcpcaliper.cli.reach import Reach
-from mcpcaliper.model.target import BadInputTarget
-from mcpcaliper.model.vocabulary import SEVERITIES, TOKENIZERS, Severity, Tokenizer
+from mcpcaliper.cli.results import FORMATS, write_result
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.settings import Settings
+from mcpcaliper.model.target import BadInputTarget, SavedTarget, UnmeasuredTarget
+from mcpcaliper.probe.run import known_attempt
 
 
 @click.command("scan", cls=CommandAfterDashes)
 @click.argument("words", metavar="[TARGET]...", nargs=-1)
-@output_options("text", "json")
-@click.option(
-    "--fail-on",
-    type=click.Choice([*SEVERITIES, "never"]),
-    default="error",
-    show_default=True,
-    help="The least severity that gives exit code 1.",
-)
-@click.option("--tokenizer", type=click.Choice(TOKENIZERS), default=TOKENIZERS[0], show_default=True)
-@click.option("--max-tokens", type=click.IntRange(min=0), metavar="N", help="A budget for each server's tool list.")
-@click.option(
-    "--context-window",
-    type=click.IntRange(min=1),
-    default=CheckOptions.context_window,
-    metavar="N",
-    help=f"The window that the cost is set against.  [default: {CheckOptions.context_window}]",
-)
+@output_options(*FORMATS)
+@click.option("--baseline", metavar="FILE", help="An earlier scan's JSON: only new findings count.")
+@judge_options
 @reach_options
 def command(
     words: tuple[str, ...],
@@ -40,11 +30,8 @@ def command(
     format_: str,
     output: str | None,
     verbosity: int,
-    fail_on: str,
-    tokenizer: Tokenizer,
-    max_tokens: int | None,
-    context_window: int,
-    **reach_values: Any,
+    baseline: str | None,
+    **values: Any,
 ) -> int:
     """Print a server's report card. No tool is called.
 
@@ -55,45 +42,39 @@ def command(
       mcpcaliper scan -- node build/index.js
       mcpcaliper scan --env API_KEY -- python server.py
       mcpcaliper scan http://localhost:3000/mcp --format json
-      mcpcaliper scan tools.json --max-tokens 5000
+      mcpcaliper scan tools.json --max-tokens 5000 --provider openai-strict
     """
     destination = Output(output)
-    reach = Reach(**reach_values)
+    settings = take_settings(values)
+    earlier = _read_baseline(baseline) if baseline else []
+    reach = Reach(**values)
     targets = reach.targets(words, command)
-    options = CheckOptions(tokenizer=tokenizer, max_tokens=max_tokens, context_window=context_window)
-    threshold = None if fail_on == "never" else cast(Severity, fail_on)
 
-    attempts = reach.probe(targets, meanwhile=lambda: _load_checks(options))
+    attempts = reach.probe(targets, meanwhile=lambda: _load_checks(settings))
 
-    from mcpcaliper.checks.assess import assess
+    from mcpcaliper.checks.judge import judge
 
-    reports = [assess(attempt, options) for attempt in attempts]
-    if format_ == "json":
-        from mcpcaliper.report.document import dumps, scan_document
-
-        destination.write(dumps(scan_document(reports)))
-    else:
-        from mcpcaliper.report.card import render
-
-        card = render(
-            reports,
-            width=destination.width,
-            color=destination.color,
-            verbosity=verbosity,
-            fail_on=threshold,
-            summary=any(Path(word).is_dir() for word in words if "://" not in word),
-        )
-        destination.write(card, for_terminal=True)
-
-    bad_files = [target for target in targets if isinstance(target, BadInputTarget)]
-    for target in bad_files:
-        warn(f"Error: {target.evidence}")
-    judged = (report for target, report in zip(targets, reports, strict=True) if not isinstance(target, BadInputTarget))
-    return max(exit_codes.for_reports(judged, threshold), exit_codes.BAD_INPUT if bad_files else exit_codes.OK)
+    result = judge(attempts, settings, earlier)
+    write_result(result, destination, format_, verbosity, summary=any(map(os.path.isdir, words)))
+    for target in targets:
+        if isinstance(target, BadInputTarget):
+            warn(f"Error: {target.evidence}")
+    return exit_codes.for_result(result, targets)
 
 
-def _load_checks(options: CheckOptions) -> None:
+def _read_baseline(path: str) -> list[Attempt]:
+    from mcpcaliper.targets import saved
+
+    try:
+        targets = saved.load(path)
+    except InputError as error:
+        raise InputError(f"--baseline {error}") from None
+    return [known_attempt(target) for target in targets if isinstance(target, SavedTarget | UnmeasuredTarget)]
+
+
+def _load_checks(settings: Settings) -> None:
     import mcpcaliper.report.card  # noqa: F401
     from mcpcaliper.checks.assess import warm_up
+    from mcpcaliper.checks.judge import check_options
 
-    warm_up(options)
+    warm_up(check_options(settings))

@@ -19,3 +19,6 @@ MAX_ITEMS = 100_000
 
 DEFAULT_TIMEOUT = 60.0
 """Seconds for the whole conversation with one server."""
+
+DEFAULT_CONTEXT_WINDOW = 200_000
+"""Tokens that a list's cost is set against."""

@@ -1,6 +1,7 @@
 """Trying targets. Every target ends in one attempt, whatever the server or this code does."""
 
 import asyncio
+import errno
 import shlex
 import time
 from collections.abc import Callable, Sequence
@@ -53,7 +54,7 @@ async def probe_all(
 async def probe(target: Target, options: ProbeOptions) -> Attempt:
     """List what one target offers. No tool is called, and no process is left."""
     if isinstance(target, SavedTarget | UnmeasuredTarget):
-        return replace(target.recorded, name=target.name) if target.recorded else known_attempt(target)
+        return known_attempt(target)
     if not isinstance(target, StdioTarget | HttpTarget):
         raise TypeError(f"cannot probe a {type(target).__name__}")
     redactor = Redactor.for_target(target)
@@ -67,15 +68,20 @@ async def probe(target: Target, options: ProbeOptions) -> Attempt:
     try:
         return await _converse(target, options, redactor, blank)
     except Exception as error:  # noqa: BLE001 - our own bug is this target's outcome, and spares the others
+        advice = "This is a fault of mcpcaliper or of this machine, and says nothing about the server."
+        if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
+            advice = "This machine allows too few open files. Raise `ulimit -n`, or scan fewer servers at once."
         return replace(
             blank,
             evidence=_line(f"{type(error).__name__}: {error}", redactor),
-            advice="This is a fault of mcpcaliper or of this machine, and says nothing about the server.",
+            advice=advice,
         )
 
 
 def known_attempt(target: SavedTarget | UnmeasuredTarget) -> Attempt:
     """The attempt for a target that needs no trying."""
+    if target.recorded:
+        return replace(target.recorded, name=target.name)
     when = target.measured_at or utc_now()
     if isinstance(target, UnmeasuredTarget):
         return Attempt(

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from mcpcaliper.checks.result import AnnotationSummary, ServerReport, TokenCost, ToolCost
+from mcpcaliper.checks.result import AnnotationSummary, ScanResult, ServerReport, TokenCost, ToolCost
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.vocabulary import OUR_OUTCOMES, Liveness, Severity, State, Transport
-from mcpcaliper.report.findings import add_findings
+from mcpcaliper.report.findings import add_excused, add_findings
 from mcpcaliper.report.layout import Column, Page, Span, Style, Text, cells, clip, plural
 from mcpcaliper.report.summary import add_overview, add_tally
-from mcpcaliper.report.verdict import BADGES, counts, verdict
+from mcpcaliper.report.verdict import BADGES, add_grades, add_providers, counts, verdict
 
 _SCREEN_LINES = 23  # and one for the shell's prompt
 _MAX_CARDS = 8
@@ -24,28 +24,20 @@ _STATE_STYLES: dict[State, Style] = {"yes": "good", "no": "error", "unknown": "f
 _LIVENESS_STYLES: dict[Liveness, Style] = {"live": "good", "down": "error", "unverified": "faint"}
 
 
-def render(
-    reports: Sequence[ServerReport],
-    *,
-    width: int,
-    color: bool,
-    verbosity: int,
-    fail_on: Severity | None,
-    summary: bool = False,
-) -> str:
+def render(result: ScanResult, *, width: int, color: bool, verbosity: int, summary: bool = False) -> str:
     """One server's card, or a table of several followed by their cards. Ends with a newline.
 
     With `summary`, or with many servers, a tally by rule stands in for the cards unless `verbosity` is raised.
     """
-    page, verbose = Page(width, color=color), verbosity > 0
+    page, verbose, reports = Page(width, color=color), verbosity > 0, result.servers
     if summary or len(reports) != 1:
-        add_overview(page, reports, fail_on)
+        add_overview(page, result, verbose)
     if not verbose and (summary or len(reports) > _MAX_CARDS):
         add_tally(page, reports)
         return page.text()
     for report in reports:
         page.blank()
-        _add_card(page, report, fail_on, verbose)
+        _add_card(page, report, result.fail_on, verbose)
     return page.text()
 
 
@@ -55,16 +47,19 @@ def _add_card(page: Page, report: ServerReport, fail_on: Severity | None, verbos
     if attempt.snapshot is None:
         _add_failure(page, attempt, verbose)
     else:
+        if report.grades:
+            add_grades(page, report.grades)
+        add_providers(page, report.providers)
         _add_identity(page, attempt, attempt.snapshot, verbose)
-        page.blank()
     if report.tokens:
-        _add_tokens(page, report.tokens, verbose)
+        _add_tokens(page, report.tokens, report.baseline_tokens, verbose)
     if report.annotations and report.tools:
         _add_annotations(page, report.annotations, len(report.tools), verbose)
     # A healthy card keeps to one screen. Any other scrolls anyway, so each of its notes gets a line.
     healthy = not page.narrow and not any(finding.reaches("warning") for finding in report.findings)
     note_lines = _SCREEN_LINES - (len(page) - top) - 1 if healthy else len(report.findings) + 1
     add_findings(page, report.findings, verbose=verbose, note_lines=note_lines)
+    add_excused(page, report.excused, verbose=verbose)
 
 
 def _add_headline(page: Page, report: ServerReport, fail_on: Severity | None) -> None:
@@ -145,9 +140,14 @@ def _add_states(page: Page, attempt: Attempt) -> None:
         page.row("Liveness", liveness)
 
 
-def _add_tokens(page: Page, cost: TokenCost, verbose: bool) -> None:
+def _add_tokens(page: Page, cost: TokenCost, before: int | None, verbose: bool) -> None:
     floor = [f"{cost.floor:,} floor", f"{cost.ratio:.1f}× the floor"] if cost.ratio else []
     page.row("Tokens", Span(f"{cost.shipped:,} shipped", "strong"), *floor, Span(cost.encoding, "faint"))
+    if before is not None:
+        change = cost.shipped - before
+        percent = f" ({change / before:+.1%})" if before else ""
+        said = f"{change:+,}{percent} against" if change else "the same as"
+        page.row("", Span(f"{said} the baseline's {before:,}", "warning" if change > 0 else "good"))
     if not cost.exact:
         page.row("", Span("approximate: the tokenizer could take this text only in pieces", "warning"))
     share = "under 0.1%" if cost.window_share < 0.001 else f"{cost.window_share:,.1%}"

@@ -2,10 +2,9 @@
 
 import json
 import math
-from collections.abc import Sequence
 from typing import Any
 
-from mcpcaliper.checks.result import AnnotationSummary, ServerReport, TokenCost
+from mcpcaliper.checks.result import AnnotationSummary, Combined, Excused, ScanResult, ServerReport, TokenCost
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.version import VERSION
 
@@ -15,9 +14,19 @@ _INDENTED_LEVELS = 4  # the document, `servers`, a server, and its lists: a tool
 _encode = json.JSONEncoder(allow_nan=False).encode
 
 
-def scan_document(reports: Sequence[ServerReport]) -> dict[str, Any]:
+def render(result: ScanResult) -> str:
+    return dumps(scan_document(result))
+
+
+def scan_document(result: ScanResult) -> dict[str, Any]:
     """What schemas/scan.json describes."""
-    return {"format": FORMAT, "mcpcaliper": VERSION, "servers": [_server(report) for report in reports]}
+    return {
+        "format": FORMAT,
+        "mcpcaliper": VERSION,
+        "servers": [_server(report) for report in result.servers],
+        "combined": [_combined(group) for group in result.combined],
+        "notices": list(result.notices),
+    }
 
 
 def dumps(document: Any) -> str:
@@ -26,7 +35,7 @@ def dumps(document: Any) -> str:
 
 
 def _server(report: ServerReport) -> dict[str, Any]:
-    attempt, snapshot = report.attempt, report.attempt.snapshot
+    attempt, snapshot, grades = report.attempt, report.attempt.snapshot, report.grades
     return {
         "name": attempt.name,
         "measured_at": attempt.measured_at,
@@ -49,8 +58,11 @@ def _server(report: ServerReport) -> dict[str, Any]:
         "tool_count": len(snapshot.tools) if snapshot else None,
         "tokens": _tokens(report.tokens) if report.tokens else None,
         "annotations": _annotations(report.annotations) if report.annotations else None,
-        "providers": {},
+        "baseline_tokens": report.baseline_tokens,
+        "grades": {"safety": grades.safety, "efficiency": grades.efficiency} if grades else None,
+        "providers": dict(report.providers),
         "findings": [_finding(finding) for finding in report.findings],
+        "excused": [_excused(excused) for excused in report.excused],
         "deviations": [{"kind": seen.kind, "sample": seen.sample, "count": seen.count} for seen in attempt.deviations],
         "timings": {phase: round(seconds, 4) for phase, seconds in attempt.timings.items()},
         "output_tail": list(attempt.output_tail),
@@ -59,6 +71,18 @@ def _server(report: ServerReport) -> dict[str, Any]:
         "prompts": _seen(snapshot.prompts) if snapshot else None,
         "resources": _seen(snapshot.resources) if snapshot else None,
         "resource_templates": _seen(snapshot.resource_templates) if snapshot else None,
+    }
+
+
+def _combined(group: Combined) -> dict[str, Any]:
+    return {
+        "label": group.label,
+        "servers": list(group.servers),
+        "tool_count": group.tool_count,
+        "tokens": group.tokens,
+        "providers": dict(group.providers),
+        "findings": [_finding(finding) for finding in group.findings],
+        "excused": [_excused(excused) for excused in group.excused],
     }
 
 
@@ -98,7 +122,12 @@ def _annotations(summary: AnnotationSummary) -> dict[str, Any]:
     }
 
 
+def _excused(excused: Excused) -> dict[str, Any]:
+    return {**_finding(excused.finding), "by": excused.by, "reason": excused.reason}
+
+
 def _finding(finding: Finding) -> dict[str, Any]:
+    views = finding.views
     return {
         "rule": finding.rule,
         "category": finding.category,
@@ -107,6 +136,17 @@ def _finding(finding: Finding) -> dict[str, Any]:
         "pointer": finding.pointer,
         "message": finding.message,
         "fix": finding.fix,
+        "refusals": [
+            {
+                "provider": refusal.provider,
+                "verdict": refusal.verdict,
+                "api_message": refusal.api_message,
+                "source": refusal.source,
+                "date": refusal.date,
+            }
+            for refusal in finding.refusals
+        ],
+        "views": {"seen": views.seen, "received": views.received, "decoded": views.decoded} if views else None,
     }
 
 

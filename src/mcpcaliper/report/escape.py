@@ -1,5 +1,9 @@
 """Makes a server's text safe to show."""
 
+import re
+from itertools import groupby
+
+_SHOWN_OF_RUN = 2
 _SHORT_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t"}
 
 # Unicode files these under letters, marks and symbols, so `str.isprintable` passes them, yet they draw nothing:
@@ -28,6 +32,18 @@ def visible(text: str) -> str:
     return "".join(char if char.isprintable() and char not in _BLANK else _escape(char) for char in text)
 
 
+def abridged(text: str) -> str:
+    """Like `visible`, but a long run of escapes or of spaces is counted, so that the words around it stay in sight."""
+    parts = []
+    for hidden, group in groupby(text, key=lambda char: char != visible(char)):
+        run = "".join(group)
+        if hidden and len(run) > _SHOWN_OF_RUN + 1:
+            parts.append(f"{visible(run[:_SHOWN_OF_RUN])}[+{len(run) - _SHOWN_OF_RUN:,} more]")
+        else:
+            parts.append(re.sub(r" {9,}", lambda gap: f" [{len(gap[0]):,} spaces] ", visible(run)))
+    return "".join(parts)
+
+
 def _escape(char: str) -> str:
     code = ord(char)
     if code <= 0xFF:
@@ -40,4 +56,4 @@ def encoded(text: str, encoding: str) -> bytes:
     try:
         return text.encode(encoding)
     except UnicodeEncodeError:
-        return text.translate(str.maketrans("─·×…", "-|x~")).encode(encoding, "replace")
+        return text.translate(str.maketrans("─│·×…", "-||x~")).encode(encoding, "replace")

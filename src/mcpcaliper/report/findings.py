@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
-from mcpcaliper.model.finding import Finding
+from mcpcaliper.checks.result import Excused
+from mcpcaliper.model.finding import Finding, Views
 from mcpcaliper.model.vocabulary import SEVERITIES, Severity
+from mcpcaliper.report.escape import abridged
 from mcpcaliper.report.layout import Page, Span, clip, joined, plural
 
 _EXAMPLES = 3
 _MESSAGE_CELLS, _VERBOSE_MESSAGE_CELLS = 400, 4000
+_VIEW_CELLS, _VERBOSE_VIEW_CELLS = 160, 1200
 _SEVERITY_WIDTH = 9
 
 
@@ -48,12 +51,44 @@ def _add_group(page: Page, group: list[Finding], verbose: bool) -> None:
     shown = faults if verbose else _examples(faults)
     for fault in shown:
         page.paragraph([*_place(fault, verbose), clip(fault[0].message, limit)], indent, Span("- ", "faint"))
+        _add_evidence(page, fault[0], indent + 2, verbose)
     if more := len(group) - sum(map(len, shown)):
         page.paragraph(Span(f"and {more:,} more (-v)", "faint"), indent + 2)
     for fix in dict.fromkeys(fault[0].fix for fault in shown):
         page.paragraph(clip(fix, limit), indent, Span("Fix: ", "good"))
     if verbose:
         page.paragraph(Span(about.source, "faint"), indent, Span("Source: ", "faint"))
+
+
+def _add_evidence(page: Page, finding: Finding, indent: int, verbose: bool) -> None:
+    if finding.views:
+        _add_views(page, finding.views, indent, _VERBOSE_VIEW_CELLS if verbose else _VIEW_CELLS)
+    for refusal in finding.refusals if verbose else ():
+        said = f": {clip(refusal.api_message, 600)}" if refusal.api_message else ""
+        source = Span(f" ({refusal.source}, {refusal.date})", "faint")
+        page.paragraph([Span(refusal.provider, "strong"), f" {refusal.verdict}{said}", source], indent)
+
+
+def _add_views(page: Page, views: Views, indent: int, limit: int) -> None:
+    sides = {"A person sees": clip(views.seen, limit), "The model receives": clip(abridged(views.received), limit)}
+    page.side_by_side(sides, indent)
+    if views.decoded:
+        page.paragraph(Span(clip(views.decoded, 4 * limit), "error"), indent, Span("Decoded: ", "accent"))
+
+
+def add_excused(page: Page, excused: Sequence[Excused], *, verbose: bool) -> None:
+    """What does not count is still said, so that a pass never hides it."""
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for entry in excused:
+        groups.setdefault((entry.by, entry.reason), []).append(entry.finding)
+    if groups:
+        page.blank()
+    for (by, reason), findings in groups.items():
+        rules = ", ".join(f"{rule} ×{len(group):,}" for (_, rule), group in by_rule(findings).items())
+        why = f"suppressed ({clip(reason, 200)})" if by == "suppression" else reason
+        page.paragraph(Span(f"{plural(len(findings), 'finding')} {why}: {rules}", "faint"))
+        for fault in _alike(findings) if verbose else ():
+            page.paragraph([*_place(fault, verbose), clip(fault[0].message, _MESSAGE_CELLS)], 2, Span("- ", "faint"))
 
 
 def _alike(group: list[Finding]) -> list[list[Finding]]:

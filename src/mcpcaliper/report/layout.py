@@ -5,7 +5,8 @@ rich.console is not used, because importing it costs more than the rest of a rep
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
 import click
@@ -212,6 +213,21 @@ class Page:
                 line += [*([padding, *cell] if columns[index].right else [*cell, padding]), Span(" " * _GAP)]
             self._add(_clipped(_trimmed(line), self.width))
             margin = Span(" " * len(margin.text))
+
+    def side_by_side(self, texts: Mapping[str, str], indent: int) -> None:
+        """Wrapped texts under their titles, in columns; one below the other on a narrow page."""
+        if self.narrow:
+            for title, text in texts.items():
+                self.line(Span(title, "accent"), indent)
+                self.paragraph(text, indent + _GAP)
+            return
+        width = (self.width - indent + 3) // len(texts) - 3
+        columns = [[[Span(title, "accent")], *_wrapped(_spans(text), width)] for title, text in texts.items()]
+        for row in zip_longest(*columns, fillvalue=[]):
+            line = [Span(" " * indent)]
+            for cell in map(_trimmed, row):
+                line += [*cell, Span(" " * (width - _length(cell))), Span(" │ ", "faint")]
+            self._add(line[:-1])
 
     def _hang(self, margin: list[Span], lines: Sequence[Sequence[Span]]) -> None:
         for line in lines or [[]]:

@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from mcpcaliper.checks.result import ServerReport, TokenCost
+from mcpcaliper.checks.result import ScanResult, ServerReport, TokenCost
 from mcpcaliper.model.vocabulary import SEVERITIES, Severity
-from mcpcaliper.report.findings import by_rule
+from mcpcaliper.report.findings import add_excused, add_findings, by_rule
 from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, plural
-from mcpcaliper.report.verdict import BADGES, Verdict, counts, verdict
+from mcpcaliper.report.verdict import BADGES, Verdict, add_providers, counts, letter, verdict
 
 _COLUMNS = (
     Column("Result"),
-    Column("Tools", right=True, keep=5),
-    Column("Tokens", right=True, keep=6),
+    Column("Safety", keep=4),
+    Column("Tools", right=True, keep=6),
+    Column("Tokens", right=True, keep=7),
     Column("×Floor", right=True, keep=1),
-    Column("Errors", right=True, keep=4),
+    Column("Errors", right=True, keep=5),
     Column("Warnings", right=True, keep=3),
     Column("Notes", right=True, keep=2),
 )
@@ -27,11 +28,13 @@ _TALLY_COLUMNS = (
 _NOTHING = Span("-", "faint")
 
 
-def add_overview(page: Page, reports: Sequence[ServerReport], fail_on: Severity | None) -> None:
+def add_overview(page: Page, result: ScanResult, verbose: bool) -> None:
     """The verdict on them all, a row for each, and the totals of those that were measured."""
+    reports, fail_on = result.servers, result.fail_on
     verdicts = Counter(verdict(report, fail_on) for report in reports)
     # The order of the exit codes: a server that was not seen outweighs a finding.
-    overall: Verdict = "NOT MEASURED" if verdicts["NOT MEASURED"] else "FAIL" if verdicts["FAIL"] else "PASS"
+    failed = verdicts["FAIL"] or any(result.fails(group.findings) for group in result.combined)
+    overall: Verdict = "NOT MEASURED" if verdicts["NOT MEASURED"] else "FAIL" if failed else "PASS"
     words: dict[Verdict, str] = {"PASS": "passed", "FAIL": "failed", "NOT MEASURED": "not measured"}
     tally = [f"{verdicts[key]:,} {word}" for key, word in words.items() if verdicts[key]]
     page.facts([Span(plural(len(reports), "server"), "strong"), *tally], [page.badge(overall, BADGES[overall]), "  "])
@@ -41,6 +44,13 @@ def add_overview(page: Page, reports: Sequence[ServerReport], fail_on: Severity 
     if listed := [report for report in reports if report.outcome == "listed"]:
         page.divider()
         _add_totals(page, listed, fail_on)
+    for group in result.combined:
+        page.blank()
+        together = f"{plural(group.tool_count, 'tool')} on {plural(len(group.servers), 'server')}"
+        page.row("Together", Span(clip(group.label, 60), "strong"), together, f"{group.tokens:,} tokens")
+        add_providers(page, group.providers, "")
+        add_findings(page, group.findings, verbose=verbose, note_lines=len(group.findings) + 1)
+        add_excused(page, group.excused, verbose=verbose)
 
 
 def add_tally(page: Page, reports: Sequence[ServerReport]) -> None:
@@ -77,6 +87,7 @@ def _row(report: ServerReport, fail_on: Severity | None) -> list[Text]:
     return [
         name,
         Span(word, style),
+        letter(report.grades.safety) if report.grades else _NOTHING,
         f"{len(report.tools):,}",
         _shipped([cost]) if cost else _NOTHING,
         f"{cost.ratio:.1f}" if cost and cost.ratio else _NOTHING,

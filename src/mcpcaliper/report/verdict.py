@@ -1,17 +1,19 @@
-"""The word that opens a report, and the counts behind it."""
+"""The verdicts that open a report: the word, the counts behind it, the grades and the providers."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
-from mcpcaliper.checks.result import ServerReport
+from mcpcaliper.checks.result import Grades, ServerReport
 from mcpcaliper.model.finding import Finding
-from mcpcaliper.model.vocabulary import SEVERITIES, Severity
-from mcpcaliper.report.layout import Span, Style, plural
+from mcpcaliper.model.vocabulary import DEFAULT_PROVIDERS, SEVERITIES, ProviderVerdict, Severity
+from mcpcaliper.report.layout import Page, Span, Style, Text, plural
 
 Verdict = Literal["PASS", "FAIL", "NOT MEASURED"]
 
 BADGES: dict[Verdict, Style] = {"PASS": "pass", "FAIL": "fail", "NOT MEASURED": "unmeasured"}
+_PROVIDER_STYLES: dict[ProviderVerdict, Style] = {"accepted": "good", "may-refuse": "warning", "refused": "error"}
+_GRADE_STYLES: dict[str, Style] = {"A": "good", "B": "good", "C": "warning", "D": "warning", "F": "error"}
 
 
 def verdict(report: ServerReport, fail_on: Severity | None) -> Verdict:
@@ -31,3 +33,26 @@ def counts(findings: Iterable[Finding], fail_on: Severity | None) -> list[Span]:
     if fail_on != "error":
         spans.append(Span(f"--fail-on {fail_on or 'never'}", "faint"))
     return spans
+
+
+def letter(grade: str) -> Span:
+    return Span(grade, _GRADE_STYLES[grade])
+
+
+def add_grades(page: Page, grades: Grades) -> None:
+    page.row("Grades", ["safety ", letter(grades.safety)], ["efficiency ", letter(grades.efficiency)])
+
+
+def add_providers(page: Page, verdicts: Mapping[str, ProviderVerdict], label: str = "Providers") -> None:
+    """The default three on one line, and the opt-in ones below it."""
+    usual: list[Text] = []
+    others: list[Text] = []
+    for name, word in verdicts.items():
+        if name in DEFAULT_PROVIDERS:
+            usual.append([f"{name} ", Span(word, _PROVIDER_STYLES[word])])
+        else:
+            others.append(Span(f"{'' if others else 'opt-in: '}{name} {word}", "faint"))
+    if usual:
+        page.row(label, *usual)
+    if others:
+        page.row("", *others)

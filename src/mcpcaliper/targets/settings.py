@@ -1,0 +1,95 @@
+"""Finding and reading `mcpcaliper.toml`, or `[tool.mcpcaliper]` in `pyproject.toml`."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.settings import Settings, Suppression
+from mcpcaliper.model.vocabulary import PROVIDERS, SEVERITIES, TOKENIZERS
+
+_OWN_FILE, _SHARED_FILE = "mcpcaliper.toml", "pyproject.toml"
+_Rule = tuple[Callable[[Any], bool], str]
+
+
+def _one_of(words: Sequence[str]) -> _Rule:
+    return (lambda value: value in words), f"one of {', '.join(words)}"
+
+
+_VALUES: dict[str, _Rule] = {
+    "fail-on": _one_of((*SEVERITIES, "never")),
+    "providers": (
+        lambda value: isinstance(value, list) and all(name in PROVIDERS for name in value),
+        f"a list out of {', '.join(PROVIDERS)}",
+    ),
+    "tokenizer": _one_of(TOKENIZERS),
+    "max-tokens": (lambda value: type(value) is int and value >= 0, "a whole number"),
+    "context-window": (lambda value: type(value) is int and value > 0, "a whole number above 0"),
+    "timeout": (lambda value: type(value) in (int, float) and 0 < value < math.inf, "a positive number of seconds"),
+    "suppress": (lambda value: isinstance(value, list), "a list of [[suppress]] tables"),
+}
+
+
+def find_settings(start: Path) -> Settings:
+    """The nearest settings at or above `start`, without leaving its repository. Else the defaults."""
+    folders = [start, *start.parents]
+    top = next((index for index, folder in enumerate(folders) if os.path.lexists(folder / ".git")), 0)
+    for folder in folders[: top + 1]:
+        for path in (folder / _OWN_FILE, folder / _SHARED_FILE):
+            if os.path.lexists(path) and (settings := _read(path, os.path.relpath(path, start))):
+                return settings
+    return Settings()
+
+
+def read_settings(path: str) -> Settings:
+    """The settings of a file that the user named."""
+    if settings := _read(Path(path), path):
+        return settings
+    raise InputError(f"{path}: has no [tool.mcpcaliper] table")
+
+
+def _read(path: Path, origin: str) -> Settings | None:
+    from mcpcaliper.targets.files import read_text
+
+    shared = path.name == _SHARED_FILE
+    if os.path.isfile(path) and not path.stat().st_size:  # noqa: PTH113 (Path.is_file may raise)
+        return None if shared else Settings(origin=origin)
+    text = read_text(origin)
+    if shared and "mcpcaliper" not in text:  # then its syntax is none of our business
+        return None
+    from mcpcaliper.targets.toml import parse_toml
+
+    document = parse_toml(text, origin)
+    tools = document.get("tool")
+    if isinstance(tools, dict) and "mcpcaliper" in tools:
+        return _settings(tools["mcpcaliper"], origin)
+    return None if shared else _settings(document, origin)
+
+
+def _settings(table: Any, origin: str) -> Settings:
+    from mcpcaliper.targets.toml import known_keys
+
+    values = known_keys(table, _VALUES, origin)
+    for key, value in values.items():
+        is_valid, expected = _VALUES[key]
+        if not is_valid(value):
+            raise InputError(f"{origin}: `{key}` must be {expected}, not {str(value)[:80]!r}")
+    entries = enumerate(values.pop("suppress", ()), 1)
+    return Settings(
+        suppressions=tuple(_suppression(entry, f"{origin}: suppression {number}") for number, entry in entries),
+        providers=tuple(values.pop("providers", ())),
+        origin=origin,
+        **{key.replace("-", "_"): value for key, value in values.items()},
+    )
+
+
+def _suppression(table: Any, where: str) -> Suppression:
+    from mcpcaliper.targets.toml import known_keys
+
+    values = known_keys(table, ("rule", "tool", "server", "reason"), where)
+    for key in ("rule", "reason", *values):
+        if not (isinstance(values.get(key), str) and values[key].strip()):
+            raise InputError(f"{where} needs a `{key}`, as text")
+    return Suppression(**values)
