@@ -1,0 +1,209 @@
+"""A result as plain entries. SARIF, JUnit and Markdown are written from these, and know nothing of scans."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from mcpcaliper.checks import catalog
+from mcpcaliper.checks.result import Combined, Excused, ScanResult, ServerReport
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.finding import Finding, Refusal
+from mcpcaliper.model.vocabulary import SEVERITIES, ProviderVerdict, Severity
+from mcpcaliper.report.escape import visible
+
+Status = Literal["NOT MEASURED", "FAIL", "PASS", "SKIPPED"]
+STATUSES: tuple[Status, ...] = ("NOT MEASURED", "FAIL", "PASS", "SKIPPED")
+"""Gravest first."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Topic:
+    """A rule, or a kind of change. All its text is ours."""
+
+    id: str
+    category: str
+    severity: Severity
+    summary: str = ""
+    fix: str = ""
+    source: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One thing to report. Apart from the topic and the labels of `details`, its text is untrusted and unescaped."""
+
+    topic: Topic
+    severity: Severity
+    message: str
+    fails: bool
+    fix: str = ""
+    tool: str | None = None
+    pointer: str | None = None
+    details: tuple[tuple[str, str], ...] = ()
+    """Evidence, as a label and a text."""
+    excused_by: Literal["suppression", "baseline"] | None = None
+    excuse: str = ""
+
+    @property
+    def headline(self) -> str:
+        place = " at ".join(shown(part, 200) for part in (self.tool, self.pointer) if part)
+        return (f"{place}: " if place else "") + shown(self.message)
+
+    def lines(self) -> list[str]:
+        """The whole entry as plain text, with nothing in it that hides or acts."""
+        labelled = (*self.details, ("Fix", self.fix))
+        return [self.headline, *(f"{label}: {shown(text)}" for label, text in labelled if text)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Section:
+    """One server, or several taken together. `name`, `problem` and `address` are untrusted."""
+
+    name: str
+    status: Status
+    entries: tuple[Entry, ...] = ()
+    problem: tuple[str, ...] = ()
+    """Why it was not measured, then what to try."""
+    checks: tuple[str, ...] = ()
+    """The categories that were checked, so that a format can list those that passed."""
+    figures: Mapping[str, str] = field(default_factory=dict)
+    providers: Mapping[str, ProviderVerdict] = field(default_factory=dict)
+    address: str | None = None
+    from_file: bool = False
+    """Whether `address` is the path of a saved list."""
+    measured_at: str | None = None
+    seconds: float = 0.0
+    has_baseline: bool = False
+
+    @property
+    def counted(self) -> list[Entry]:
+        return [entry for entry in self.entries if not entry.excused_by]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """All that one command has to report."""
+
+    sections: tuple[Section, ...]
+    gate: str
+    """A sentence of ours that says what fails the run."""
+    notices: tuple[str, ...] = ()
+
+    @property
+    def status(self) -> Status:
+        return min((section.status for section in self.sections), key=STATUSES.index, default="SKIPPED")
+
+
+def shown(text: str, limit: int = 2000) -> str:
+    """Untrusted text on one line of at most `limit` characters."""
+    escaped = visible(text[: limit + 1])
+    return escaped if len(escaped) <= limit else escaped[: limit - 1] + "…"
+
+
+def by_topic(entries: Iterable[Entry]) -> list[list[Entry]]:
+    """Entries of one topic and severity together: the gravest first, then the most frequent."""
+    groups: dict[tuple[int, str], list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault((SEVERITIES.index(entry.severity), entry.topic.id), []).append(entry)
+    return [groups[key] for key in sorted(groups, key=lambda key: (key[0], -len(groups[key]), key[1]))]
+
+
+def from_scan(result: ScanResult) -> Run:
+    topics = {
+        rule.id: Topic(
+            id=rule.id,
+            category=rule.category,
+            severity=rule.severity,
+            summary=rule.summary,
+            fix=rule.fix,
+            source=rule.source,
+        )
+        for rule in catalog.RULES
+    }
+    servers = (_server(report, result, topics) for report in result.servers)
+    combined = (_combined(together, result, topics) for together in result.combined)
+    return Run(sections=(*servers, *combined), gate=_GATES[result.fail_on], notices=result.notices)
+
+
+_GATES: dict[Severity | None, str] = {
+    "error": "Errors fail the scan.",
+    "warning": "Errors and warnings fail the scan.",
+    "note": "Every finding fails the scan.",
+    None: "No finding fails the scan.",
+}
+
+
+def _server(report: ServerReport, result: ScanResult, topics: Mapping[str, Topic]) -> Section:
+    attempt = report.attempt
+    status: Status = "SKIPPED" if report.outcome == "skipped" else "NOT MEASURED"
+    if listed := report.outcome == "listed":
+        status = "FAIL" if result.fails(report.findings) else "PASS"
+    return Section(
+        name=report.name,
+        status=status,
+        entries=(
+            *(_entry(finding, result, topics) for finding in report.findings),
+            *(_entry(excused.finding, result, topics, excused) for excused in report.excused),
+        ),
+        problem=() if listed else _problem(attempt),
+        checks=tuple(dict.fromkeys(topic.category for topic in topics.values())) if listed else (),
+        figures=_figures(report) if listed else {},
+        providers=report.providers,
+        address=attempt.address,
+        from_file=attempt.snapshot is not None and attempt.snapshot.transport == "file",
+        measured_at=attempt.measured_at,
+        seconds=sum(attempt.timings.values()),
+        has_baseline=report.baseline_tokens is not None,
+    )
+
+
+def _combined(together: Combined, result: ScanResult, topics: Mapping[str, Topic]) -> Section:
+    return Section(
+        name=f"{together.label} (combined)",
+        status="FAIL" if result.fails(together.findings) else "PASS",
+        entries=tuple(_entry(finding, result, topics) for finding in together.findings),
+        checks=("provider",),
+        figures={"Tools": f"{together.tool_count:,}", "Tokens": f"{together.tokens:,}"},
+        providers=together.providers,
+    )
+
+
+def _problem(attempt: Attempt) -> tuple[str, ...]:
+    return (f"{attempt.outcome}: {attempt.evidence}", *([attempt.advice] if attempt.advice else []))
+
+
+def _figures(report: ServerReport) -> dict[str, str]:
+    figures = {"Safety": report.grades.safety, "Efficiency": report.grades.efficiency} if report.grades else {}
+    figures["Tools"] = f"{len(report.tools):,}"
+    if cost := report.tokens:
+        figures["Tokens"] = f"{cost.shipped:,} ({cost.encoding})"
+        if (before := report.baseline_tokens) is not None:
+            change = cost.shipped - before
+            share = f" ({change / before:+.1%})" if before else ""
+            figures["Against baseline"] = f"{change:+,}{share}" if change else "no change"
+    return figures
+
+
+def _entry(finding: Finding, result: ScanResult, topics: Mapping[str, Topic], excused: Excused | None = None) -> Entry:
+    details = [_refusal(refusal) for refusal in finding.refusals]
+    if views := finding.views:
+        details += [("A person sees", views.seen), ("The model receives", views.received)]
+        details += [("Decoded", views.decoded)] if views.decoded else []
+    return Entry(
+        topic=topics.get(finding.rule) or Topic(id=finding.rule, category=finding.category, severity=finding.severity),
+        severity=finding.severity,
+        message=finding.message,
+        fails=excused is None and result.fails([finding]),
+        fix=finding.fix,
+        tool=finding.tool,
+        pointer=finding.pointer,
+        details=tuple(details),
+        excused_by=excused.by if excused else None,
+        excuse=excused.reason if excused else "",
+    )
+
+
+def _refusal(refusal: Refusal) -> tuple[str, str]:
+    label = f"{refusal.provider} {'refuses' if refusal.verdict == 'refused' else 'may refuse'}"
+    origin = f"{refusal.source}, {refusal.date}"
+    return label, f"{refusal.api_message} ({origin})" if refusal.api_message else origin

@@ -1,0 +1,80 @@
+"""JUnit XML: a suite for each server, and a case for each rule that it broke or category that it passed."""
+
+from collections.abc import Iterable, Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.report.entries import Entry, Run, Section, by_topic, from_scan, shown
+
+# Every untrusted text passes `shown`, which escapes all that XML 1.0 cannot hold: controls, surrogates, U+FFFE.
+
+
+def render(result: ScanResult) -> str:
+    return write(from_scan(result))
+
+
+def write(run: Run) -> str:
+    root = Element("testsuites", name="mcpcaliper")
+    root.extend([_suite(section) for section in run.sections])
+    if run.notices and len(root):
+        SubElement(root[0], "system-err").text = "\n".join(map(shown, run.notices))
+    _count(root)
+    indent(root)
+    # In ASCII, so that the declaration stays true whatever encoding a shell saves it in.
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "us-ascii").decode() + "\n"
+
+
+def _suite(section: Section) -> Element:
+    name = shown(section.name, 200)
+    suite = Element("testsuite", name=name, time=f"{section.seconds:.3f}")
+    if section.measured_at:
+        suite.set("timestamp", shown(section.measured_at.removesuffix("Z"), 40))
+    if facts := {**section.figures, **section.providers}:
+        properties = SubElement(suite, "properties")
+        for label, value in facts.items():
+            SubElement(properties, "property", name=label.lower().replace(" ", "-"), value=value)
+    for title, outcome in _cases(section):
+        case = SubElement(suite, "testcase", classname=name, name=title, time="0")
+        if outcome is not None:
+            case.append(outcome)
+    _count(suite)
+    return suite
+
+
+def _cases(section: Section) -> Iterator[tuple[str, Element | None]]:
+    if section.problem:
+        outcome = Element("skipped" if section.status == "SKIPPED" else "error", message=shown(section.problem[0]))
+        outcome.text = "\n".join(map(shown, section.problem))
+        yield "measured", outcome
+    else:
+        yield "measured", None
+    rules: dict[str, list[Entry]] = {}
+    for entry in (entry for group in by_topic(section.entries) for entry in group):
+        rules.setdefault(f"{entry.topic.category}: {entry.topic.id}", []).append(entry)
+    for title, entries in rules.items():
+        yield title, _outcome(entries)
+    broken = {entry.topic.category for entry in section.entries}
+    yield from ((category, None) for category in section.checks if category not in broken)
+
+
+def _outcome(entries: list[Entry]) -> Element:
+    """What is below the threshold, or excused, passes and keeps its text as the case's output."""
+    outcome = Element("system-out")
+    if failing := [entry for entry in entries if entry.fails]:
+        more = f" (and {len(failing) - 1:,} more)" if len(failing) > 1 else ""
+        outcome = Element("failure", type=failing[0].severity, message=failing[0].headline + more)
+    outcome.text = _text(entries)
+    return outcome
+
+
+def _text(entries: Iterable[Entry]) -> str:
+    paragraphs = []
+    for entry in entries:
+        excuse = [f"Excused by a {entry.excused_by}: {shown(entry.excuse)}"] if entry.excused_by else []
+        paragraphs.append(f"{entry.severity}: " + "\n".join([*entry.lines(), *excuse]))
+    return "\n\n".join(paragraphs)
+
+
+def _count(parent: Element) -> None:
+    for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        parent.set(attribute, str(sum(1 for _ in parent.iter(tag))))

@@ -1,0 +1,134 @@
+"""Markdown for a pull request comment or a job summary.
+
+Untrusted text stands only in code spans. Backslashes are not enough: GitHub finds mentions, issue numbers and
+addresses after it has removed them, everywhere but in code.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.model.vocabulary import SEVERITIES
+from mcpcaliper.report.entries import STATUSES, Entry, Run, Section, by_topic, from_scan, shown
+from mcpcaliper.report.layout import plural
+
+LIMIT = 65_536
+"""GitHub's limit for a comment, in characters. We count bytes, which are never fewer."""
+
+_ROWS = 30
+_EXAMPLES = (10, 3, 1)  # for each rule: the first that fits
+_CUT = "**Cut to fit a comment.** `--format json` has everything."
+
+
+def render(result: ScanResult) -> str:
+    return write(from_scan(result))
+
+
+def write(run: Run) -> str:
+    sections = sorted(run.sections, key=lambda section: STATUSES.index(section.status))
+    footer = _footer(sections)
+    for examples in _EXAMPLES:
+        blocks, whole = _fitting(_blocks(run, sections, examples), LIMIT - len(f"{_CUT}\n\n{footer}\n".encode()) - 1)
+        if whole:
+            break
+    return "\n\n".join([*blocks, *([] if whole else [_CUT]), footer]) + "\n"
+
+
+def _fitting(blocks: Iterable[str], room: int) -> tuple[list[str], bool]:
+    """The first blocks that fit, and whether that is all. A cut inside one could leave a code span open."""
+    kept: list[str] = []
+    for block in blocks:
+        room -= len(block.encode()) + 2
+        if room < 0:
+            return kept, False
+        kept.append(block)
+    return kept, True
+
+
+def _blocks(run: Run, sections: Sequence[Section], examples: int) -> Iterator[str]:
+    yield f"## mcpcaliper: {run.status}"
+    yield f"{_counts(sections)} {run.gate}"
+    rows = sections[:_ROWS]
+    yield _table([{"Server": _cell(row.name), "Result": row.status, **row.figures} for row in rows])
+    if judged := [row for row in rows if row.providers]:
+        yield _table([{"Server": _cell(row.name), **_verdicts(row)} for row in judged])
+    if rest := Counter(section.status for section in sections[_ROWS:]):
+        yield "Not in the table: " + ", ".join(f"{count:,} {status}" for status, count in rest.items()) + "."
+    if run.notices:
+        yield _list([f"- Notice: {_code(notice)}" for notice in run.notices[:_ROWS]], len(run.notices))
+    for section in sections:
+        if section.entries or section.problem:
+            yield f"### {_code(section.name, 100)}: {section.status}"
+        yield from map(_code, section.problem)
+        for group in by_topic(section.counted):
+            yield from _group(group, examples)
+        excused = Counter((entry.topic.id, entry.excused_by, entry.excuse) for entry in section.entries)
+        lines = [f"- `{id}` ×{n:,}, by a {by}: {_code(why, 200)}" for (id, by, why), n in excused.items() if by]
+        if lines:
+            yield "Excused:\n\n" + _list(lines[:examples], len(lines))
+
+
+def _counts(sections: Sequence[Section]) -> str:
+    found = Counter(entry.severity for section in sections for entry in section.counted)
+    parts = [plural(found[severity], severity) for severity in SEVERITIES if found[severity]]
+    if unmeasured := sum(section.status == "NOT MEASURED" for section in sections):
+        parts.insert(0, f"{plural(unmeasured, 'server')} could not be measured")
+    if excused := sum(len(section.entries) for section in sections) - found.total():
+        parts.append(f"{excused:,} excused")
+    return (", ".join(parts) or "No findings") + "."
+
+
+def _verdicts(section: Section) -> dict[str, str]:
+    return {name: f"**{verdict}**" if verdict == "refused" else verdict for name, verdict in section.providers.items()}
+
+
+def _table(rows: Sequence[dict[str, str]]) -> str:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    lines = [columns, ["---"] * len(columns), *([row.get(column, "") for column in columns] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines) if rows else ""
+
+
+def _group(group: Sequence[Entry], examples: int) -> Iterator[str]:
+    topic, severity = group[0].topic, group[0].severity
+    count = f" ×{len(group):,}" if len(group) > 1 else ""
+    yield f"**{severity}** `{topic.id}`{count}" + (f": {_prose(topic.summary)}" if topic.summary else "")
+    listed = group[: min(examples, 3) if severity == "note" else examples]
+    yield _list([_item(entry) for entry in listed], len(group))
+    for fix in dict.fromkeys(entry.fix for entry in listed if entry.fix):
+        yield "Fix: " + (_prose(fix) if fix == topic.fix else _code(fix))
+
+
+def _list(items: Sequence[str], total: int) -> str:
+    return "\n".join([*items, *([f"- and {total - len(items):,} more"] if total > len(items) else [])])
+
+
+def _item(entry: Entry) -> str:
+    place = " at ".join(_code(part, 160) for part in (entry.tool, entry.pointer) if part)
+    details = (f"\n  - {label}: {_code(text)}" for label, text in entry.details)
+    return "- " + (f"{place}: " if place else "") + _code(entry.message) + "".join(details)
+
+
+def _footer(sections: Sequence[Section]) -> str:
+    latest = max((section.measured_at for section in sections if section.measured_at), default=None)
+    return f"mcpcaliper {VERSION}" + (f", measured {_code(latest, 40)}" if latest else "")
+
+
+def _code(text: str, limit: int = 500) -> str:
+    # GitHub's parser does not match very long fences, so long runs of backticks are written as escapes.
+    text = re.sub("`{3,}", lambda run: r"\x60" * len(run[0]), shown(text, limit)) or '""'
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    pad = " " if {text[0], text[-1]} & {"`", " "} else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def _cell(text: str) -> str:
+    """A bar ends a cell even inside code, and parsers disagree about one that follows backslashes."""
+    return _code(text[:101].replace("|", r"\x7c"), 100)
+
+
+def _prose(text: str) -> str:
+    """A sentence of our own, in which only code spans are markup."""
+    parts = re.split("(`[^`]+`)", text)
+    return "".join(part if n % 2 else re.sub(r"([\\`*_\[\]<>&~$|])", r"\\\1", part) for n, part in enumerate(parts))

@@ -1,0 +1,112 @@
+"""SARIF 2.1.0, in the form that GitHub code scanning takes."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.model.vocabulary import SEVERITIES, Severity
+from mcpcaliper.report.anchors import Anchor, anchor
+from mcpcaliper.report.entries import Entry, Run, Section, Topic, from_scan, shown
+
+MAX_RESULTS = 25_000
+"""Code scanning refuses a run that has more."""
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_NOT_MEASURED = Topic(
+    id="server-not-measured",
+    category="wire",
+    severity="error",
+    summary="The server did not give its tools, so they were not checked.",
+    fix="Remove the cause that the message names, and scan again.",
+)
+
+
+def render(result: ScanResult) -> str:
+    return write(from_scan(result))
+
+
+def write(run: Run) -> str:
+    found = [pair for section in run.sections for pair in _results(section)]
+    notifications = [_notification("warning", shown(notice)) for notice in run.notices]
+    for section in run.sections:
+        if section.problem:
+            level: Severity = "note" if section.status == "SKIPPED" else "error"
+            notifications.append(_notification(level, f"{shown(section.name, 200)}: {shown(section.problem[0])}"))
+    if len(found) > MAX_RESULTS:
+        notifications.append(_notification("warning", f"Only the gravest {MAX_RESULTS} of {len(found)} results fit."))
+        found.sort(key=lambda pair: (bool(pair[0].excused_by), SEVERITIES.index(pair[0].severity)))
+        del found[MAX_RESULTS:]
+    topics = {entry.topic.id: entry.topic for entry, _ in found}
+    indexes = {id: index for index, id in enumerate(topics)}
+    driver = {"name": "mcpcaliper", "version": VERSION, "rules": [_rule(topic) for topic in topics.values()]}
+    invocation = {"executionSuccessful": run.status != "NOT MEASURED", "toolExecutionNotifications": notifications}
+    results = [{"ruleId": entry.topic.id, "ruleIndex": indexes[entry.topic.id], **rest} for entry, rest in found]
+    runs = [{"tool": {"driver": driver}, "invocations": [invocation], "results": results}]
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": runs}, indent=2) + "\n"
+
+
+def _results(section: Section) -> Iterator[tuple[Entry, dict[str, Any]]]:
+    entries = list(section.entries)
+    if section.status == "NOT MEASURED":
+        problem, fix = section.problem[0], " ".join(section.problem[1:])
+        entries.insert(0, Entry(topic=_NOT_MEASURED, severity="error", message=problem, fix=fix, fails=True))
+    file = anchor(section)
+    has_baseline = section.has_baseline or any(entry.excused_by == "baseline" for entry in entries)
+    occurrences: Counter[str] = Counter()
+    for entry in entries:
+        # The message is left out: it holds counts and excerpts that change while the fault stays.
+        identity = json.dumps([section.name, entry.topic.id, entry.tool, entry.pointer])
+        occurrences[identity] += 1
+        fingerprint = f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}:{occurrences[identity]}"
+        suppression = {"kind": "external", "status": "accepted", "justification": shown(entry.excuse)}
+        result = {
+            "level": entry.severity,
+            "message": _message(f"{shown(section.name, 200)}: " + "\n".join(entry.lines())),
+            "locations": [_location(section, entry, file)],
+            # The one key that code scanning reads. Its own value would be the same for all results on a line.
+            "partialFingerprints": {"primaryLocationLineHash": fingerprint},
+            "suppressions": [suppression] if entry.excused_by == "suppression" else [],
+        }
+        if has_baseline:
+            result["baselineState"] = "unchanged" if entry.excused_by == "baseline" else "new"
+        yield entry, result
+
+
+def _location(section: Section, entry: Entry, file: Anchor) -> dict[str, Any]:
+    logical, path = [], []
+    for kind, name in (("module", section.name), ("function", entry.tool), ("property", entry.pointer)):
+        if name:
+            path.append(shown(name, 500))
+            logical.append({"kind": kind, "name": path[-1], "fullyQualifiedName": "::".join(path)})
+    region = {"startLine": file.lines.get(entry.tool, 1) if entry.tool else 1}
+    return {"physicalLocation": {"artifactLocation": {"uri": file.uri}, "region": region}, "logicalLocations": logical}
+
+
+def _rule(topic: Topic) -> dict[str, Any]:
+    summary = topic.summary or topic.id
+    advice = [f"{label}: {text}" for label, text in (("Fix", topic.fix), ("Source", topic.source)) if text]
+    rule = {
+        "id": topic.id,
+        "name": topic.id.title().replace("-", ""),
+        "shortDescription": _message(shown(summary, 500)),
+        "fullDescription": _message(shown(summary, 900)),
+        "help": _message("\n\n".join([summary, *advice])),
+        "defaultConfiguration": {"level": topic.severity},
+        "properties": {"tags": [topic.category]},
+    }
+    return {**rule, "helpUri": topic.source} if re.fullmatch(r"https://[\w./#%-]+", topic.source, re.ASCII) else rule
+
+
+def _notification(level: Severity, text: str) -> dict[str, Any]:
+    return {"level": level, "message": _message(text)}
+
+
+def _message(text: str) -> dict[str, str]:
+    """Braces would be placeholders (SARIF 3.11.5), and square brackets a link (3.11.6)."""
+    text = re.sub(r"(?<!\\)(\\*+)([\[\]])", r"\1\1\\\2", text)
+    return {"text": text.replace("{", "{{").replace("}", "}}")}
