@@ -1,5 +1,6 @@
 """Every rule, in the order of reports and of the reference."""
 
+from mcpcaliper.checks import hints
 from mcpcaliper.checks.rule import Rule
 from mcpcaliper.checks.rules import annotations, headers, listing, patterns, references, schema, tokens, tool, wire
 
@@ -35,6 +36,7 @@ RULES: tuple[Rule, ...] = (
     annotations.hint_misspelt,
     annotations.hints_conflict,
     annotations.hints_missing,
+    *hints.RULES,
     tokens.token_budget,
     tokens.token_count_inexact,
     tokens.icon_tokens,

@@ -1,6 +1,7 @@
 """What a tool list costs in context. docs/tokens.md gives the method."""
 
 import heapq
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -18,6 +19,10 @@ _DEAREST = 5
 _ITEMISED = 3
 _PARTS = 6
 _PIECE = 2**18
+# Both encodings start a new piece between an ASCII letter and this punctuation, whatever surrounds them.
+_CUT = r'[A-Za-z](?=[",.:}\]])'
+_FIRST_CUT = re.compile(_CUT)
+_LAST_CUT = re.compile(f".*{_CUT}", re.DOTALL)
 _MODEL_FIELDS = {"name": "name", "description": "description", "inputSchema": "input_schema"}
 
 
@@ -51,9 +56,10 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
     totals = (shipped_text, floor_text(tools), snapshot.instructions or "", model_text)
     parts = (compact(value) for tool in tools if isinstance(tool, dict) for _, value in _parts(tool))
     counter = TokenCounter(options.tokenizer, only=chain(totals, texts, parts))
-    shipped, floor, instructions, for_model = map(counter.count, totals)
-    for_model = for_model or shipped
+    floor, instructions, for_model = map(counter.count, totals[1:])
     alone = [counter.count(text) for text in texts]
+    shipped = _count_list(texts, alone, counter)
+    for_model = for_model or shipped
     ranked = heapq.nlargest(_DEAREST, range(len(tools)), key=alone.__getitem__)
     dearest = tuple(
         ToolCost(
@@ -74,6 +80,19 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
         claude_estimate=(round(for_model * low), round(for_model * high)),
         exact=counter.exact,
     )
+
+
+def _count_list(texts: Sequence[str], alone: Sequence[int], counter: TokenCounter) -> int:
+    """The tokens of a JSON array, from those of its members: only their ends tokenise differently inside it."""
+    ends = [_ends(text) for text in texts]
+    apart = {text: counter.count(text) for text in set(ends)}
+    return sum(alone) - sum(apart[text] for text in ends) + counter.count(f"[{','.join(ends)}]")
+
+
+def _ends(text: str) -> str:
+    """The text without what lies between its first and last sure cut."""
+    first, last = _FIRST_CUT.search(text), _LAST_CUT.match(text)
+    return text[: first.end()] + text[last.end() :] if first and last else text
 
 
 def model_view(tools: Sequence[Any]) -> list[dict[str, Any]]:
