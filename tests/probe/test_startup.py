@@ -10,7 +10,7 @@ from mcpcaliper.probe.startup import diagnose, diagnose_message
 TESTS = Path(__file__).parents[1]
 CASES = [
     json.loads(line)
-    for path in sorted((TESTS / "cases").glob("startup-*.jsonl"))
+    for path in [*sorted((TESTS / "cases").glob("startup-*.jsonl")), TESTS / "probe" / "further-failures.jsonl"]
     for line in path.read_text(encoding="utf-8").splitlines()
 ]
 SLACK = "Please set SLACK_BOT_TOKEN and SLACK_TEAM_ID environment variables"

@@ -1,6 +1,7 @@
 """Keep the secrets that the user passed out of every output, even where a server echoes them."""
 
 import base64
+import functools
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -47,6 +48,8 @@ _KEY_PREFIX = (
     r"(?<![\w-])(?:[sprx]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|AKIA|ASIA|AIza|ya29\.|hf_|npm_|pypi-|ntn_"
     r"|secret_|lin_api_|tvly-|pplx-|gsk_|sbp_|shpat_|figd_|ctx7sk-|eyJ)[\w.-]{12,}"
 )
+_PIECE = 16  # this much of a generated secret cannot occur by chance
+_LONG_RUN = rf"[\w+/-]{{{_PIECE},}}"
 _URL = r"(?<![\w+.-])[A-Za-z][\w+.-]*://\S+"
 
 
@@ -95,8 +98,16 @@ class Redactor:
         return self._with(part for value in values for part in _in_value("secret", value))
 
     def text(self, text: str) -> str:
-        """Redact a diagnostic: evidence, a log or a command line."""
-        return _replace(text, self._anywhere, self._as_words | self._in_diagnostics)
+        """Redact a diagnostic: evidence, a log or a command line. What is left of a cut or wrapped key goes too."""
+        known = self._pieces
+        runs = re.findall(_LONG_RUN, text) if known else []
+        found = {piece for run in runs for piece in _pieces_of(run) if piece in known}
+        return _replace(text, self._anywhere | found, self._as_words | self._in_diagnostics)
+
+    @functools.cached_property
+    def _pieces(self) -> frozenset[str]:
+        runs = (run for secret in self._anywhere for run in re.findall(_LONG_RUN, secret))
+        return frozenset(piece for run in runs if _is_random(run) for piece in _pieces_of(run))
 
     def data(self, value: T) -> T:
         """Redact the strings and keys of a JSON value. Whatever holds no secret is returned as the same object."""
@@ -154,6 +165,10 @@ def _replace(text: str, anywhere: Iterable[str], words: Iterable[str]) -> str:
             pieces += (text[done:start], REDACTED)
         done = max(done, end)
     return "".join(pieces) + text[done:]
+
+
+def _pieces_of(run: str) -> Iterator[str]:
+    return (run[start : start + _PIECE] for start in range(len(run) - _PIECE + 1))
 
 
 def _spans(text: str, secret: str) -> Iterator[tuple[int, int]]:

@@ -70,6 +70,10 @@ class ConnectError(WireError):
         self.down = down
 
 
+class BrokenReplyError(WireError):
+    """The connection ended inside a response's body."""
+
+
 class ProcessEndedError(WireError):
     """The server's process exited, or closed its output, before it answered."""
 

@@ -13,17 +13,19 @@ from mcpcaliper.model.limits import MAX_TOTAL_BYTES
 from mcpcaliper.model.vocabulary import Outcome
 from mcpcaliper.wire import http_body
 from mcpcaliper.wire.channel import Channel
-from mcpcaliper.wire.failures import TooLargeError, WireError
+from mcpcaliper.wire.failures import ConnectError, TooLargeError, WireError
 from mcpcaliper.wire.http_client import SESSION_HEADER, HttpClient, origin
 from mcpcaliper.wire.messages import Message, MessageReader
 from mcpcaliper.wire.session import META_PREFIX
 from mcpcaliper.wire.sse import Event, SseParser
 
 _EVENT_STREAM = "text/event-stream"
+_EVENT_STARTS = (b"event:", b"data:", b"id:", b"retry:", b":")
 _POST_HEADERS = {"Content-Type": "application/json", "Accept": f"application/json, {_EVENT_STREAM}"}
 _PLAIN_VALUE = re.compile(r"[!-~]([ -~]*[!-~])?")
 _DRAIN_SECONDS = 0.05
 _GOODBYE_SECONDS = 2.0
+_ACKNOWLEDGE_SECONDS = 5.0
 _MAX_RESUMPTIONS = 20
 
 
@@ -76,7 +78,8 @@ class _HttpChannel(Channel):
                     raise TooLargeError.of_bytes("the stream of one reply", MAX_TOTAL_BYTES)
                 yield chunk
 
-    def _receive_event(self, event: Event, parser: SseParser) -> None:
+    def _receive_event(self, event: Event, parser: SseParser, own_id: int | None = None) -> None:
+        """`own_id` is the request that the stream belongs to, and so an error on it that names none."""
         messages = self._reader.whole(event.data)
         if not event.terminated:
             if messages:
@@ -86,6 +89,8 @@ class _HttpChannel(Channel):
             text = event.data[:4096].decode(errors="replace")
             self.log.add("sse-noise", f"a message in an event named {event.name}" if messages else text)
         for message in messages:
+            if own_id is not None and "error" in message and message.get("id") is None:
+                message["id"] = own_id
             self._receive(message)
 
 
@@ -109,6 +114,20 @@ class StreamableChannel(_HttpChannel):
                 ):
                     pass
 
+    async def notify(self, method: str) -> None:
+        # Some servers never finish a response that has no content. The next request tells whether they work.
+        left = self._client.deadline - asyncio.get_running_loop().time()
+        patience = min(_ACKNOWLEDGE_SECONDS, left / 3)
+        try:
+            async with asyncio.timeout(patience):
+                await super().notify(method)
+        except TimeoutError:
+            self.log.add("notification-status", f"{method} got no response within {patience:.2g} s")
+        except ConnectError as failure:
+            if failure.down or failure.outcome != "unreachable":
+                raise
+            self.log.add("notification-status", f"{method} got {failure.evidence}")
+
     def _headers(self, message: Message) -> dict[str, str]:
         headers = super()._headers(message)
         if self._session_id and message.get("method") != "initialize":
@@ -119,7 +138,8 @@ class StreamableChannel(_HttpChannel):
         label = message.get("method", "our answer")
         body = json.dumps(message, separators=(",", ":")).encode()
         parser = SseParser()
-        async with self._client.exchange(label, "POST", self._headers(message), body, retry=self.retry) as response:
+        retry = self.retry and "method" in message
+        async with self._client.exchange(label, "POST", self._headers(message), body, retry=retry) as response:
             if "method" not in message or "id" not in message:
                 await self._check_acknowledgement(label, response)
                 return
@@ -167,7 +187,7 @@ class StreamableChannel(_HttpChannel):
             # The body decides, since servers mislabel both kinds.
             opening = start.removeprefix(b"\xef\xbb\xbf").lstrip()
             is_json = opening.startswith((b"{", b"["))
-            is_stream = not is_json and (declared == _EVENT_STREAM or opening.startswith((b"event:", b"data:", b"id:")))
+            is_stream = not is_json and (declared == _EVENT_STREAM or opening.startswith(_EVENT_STARTS))
             if is_stream:
                 await self._read_stream(label, id_, source, parser, start)
             elif opening.startswith(b"<") and (declared == "text/html" or b"<html" in opening[:1024].lower()):
@@ -198,7 +218,7 @@ class StreamableChannel(_HttpChannel):
             async for event in events:
                 if event.name == "endpoint":
                     raise NoReplyError("protocol-error", f"{label} got the opening event of the HTTP+SSE transport")
-                self._receive_event(event, parser)
+                self._receive_event(event, parser, id_)
                 if self._is_answered(id_):  # closing the stream is only a SHOULD
                     break
         await _drain(source)

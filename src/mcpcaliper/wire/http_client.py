@@ -17,7 +17,7 @@ import httpx2
 from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.wire.addresses import AddressPolicy, GuardedBackend
-from mcpcaliper.wire.failures import ConnectError, WireError
+from mcpcaliper.wire.failures import BrokenReplyError, ConnectError, WireError
 
 USER_AGENT = f"mcpcaliper/{VERSION}"
 SESSION_HEADER = "Mcp-Session-Id"
@@ -136,7 +136,7 @@ class HttpClient:
         try:
             yield response
         except httpx2.TransportError as error:
-            raise WireError("http-error", f"the reply to {label} broke off: {_describe(error)}") from error
+            raise BrokenReplyError("http-error", f"the reply to {label} broke off: {_describe(error)}") from error
         finally:
             await response.aclose()
 

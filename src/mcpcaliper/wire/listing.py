@@ -1,6 +1,7 @@
 """Walking every page of the four lists."""
 
 import asyncio
+import re
 from typing import Any
 
 from mcpcaliper.model.jsontext import compact
@@ -12,6 +13,7 @@ from mcpcaliper.wire.session import Session, check_cache_fields
 _SIDE_LIST_SECONDS = 15.0
 _UNDECLARED_SECONDS = 3.0
 _MANY_PAGES = 50  # past this, running out of time is the list's length and not the server's silence
+_NO_SUCH_LIST = re.compile(r"(?i)method|no tools|unknown|unsupported|not (?:supported|implemented)|invalid request")
 
 
 async def take_snapshot(session: Session, deadline: float) -> Snapshot:
@@ -45,13 +47,16 @@ async def _list_tools(session: Session) -> tuple[Any, ...]:
     # Servers forget to declare their tools, so ask anyway. A refusal then only confirms the declaration.
     try:
         async with asyncio.timeout(_UNDECLARED_SECONDS if session.capabilities else None):
-            tools = await _walk(session, "tools/list", "tools")
+            first = await session.request("tools/list")
     except TimeoutError:
         return ()
     except WireError as failure:
-        if isinstance(failure, RpcError) or _is_unknown_method(failure):
+        if _is_unknown_method(failure) or (isinstance(failure, RpcError) and _NO_SUCH_LIST.search(failure.text)):
+            return ()
+        if isinstance(failure, RpcError) and session.capabilities:
             return ()
         raise
+    tools = await _walk(session, "tools/list", "tools", [first])  # from here on, a failure cuts a list off
     if tools:
         session.channel.log.add("undeclared-capability", "tools")
     return tools
@@ -78,7 +83,8 @@ async def _side_list(
     return None
 
 
-async def _walk(session: Session, method: str, key: str) -> tuple[Any, ...]:
+async def _walk(session: Session, method: str, key: str, fetched: list[Any] | None = None) -> tuple[Any, ...]:
+    """`fetched` holds the first page's result, if the caller already has it."""
     channel = session.channel
     start_bytes = channel.bytes_read
     items: list[Any] = []
@@ -86,16 +92,19 @@ async def _walk(session: Session, method: str, key: str) -> tuple[Any, ...]:
     params: dict[str, Any] = {}
     for _ in range(MAX_PAGES):
         try:
-            page, cursor = _read_page(session, method, key, await session.request(method, params))
+            result = fetched.pop() if fetched else await session.request(method, params)
+            page, cursor = _read_page(session, method, key, result)
         except WireError as failure:
             if params.get("cursor") == "" and not session.modern and rpc_error_in(failure):
                 channel.log.add("bad-cursor", f'{method} sent nextCursor "" and then refused it')
                 return tuple(items)
             raise
         # A cursor is opaque, so only the same cursor with the same content proves a loop.
-        signature = (compact(cursor), frozenset(map(_identity, page) if cursor is not None else ()))
-        if signature in seen:
-            channel.log.add("repeated-page", f"{method} repeats a page under cursor {compact(cursor)}")
+        signature = (compact(cursor), _identities(page if cursor is not None else []))
+        # A server that means "done" by an empty cursor starts again when it gets one back.
+        restarted = params.get("cursor") == "" and page and _identities(page) == _identities(items[: len(page)])
+        if signature in seen or restarted:
+            channel.log.add("repeated-page", f"{method} repeats a page under cursor {compact(params.get('cursor'))}")
             return tuple(items)
         seen.add(signature)
         items += page
@@ -121,6 +130,10 @@ def _read_page(session: Session, method: str, key: str, result: Any) -> tuple[li
     if "nextCursor" in result and not isinstance(cursor, str):
         session.channel.log.add("bad-cursor", f"{method} sent nextCursor {compact(cursor)}")
     return page, None if cursor is False else cursor
+
+
+def _identities(page: list[Any]) -> frozenset[str]:
+    return frozenset(map(_identity, page))
 
 
 def _identity(item: Any) -> str:

@@ -52,6 +52,11 @@ class Process(ABC):
         if self._stdin and not self._stdin.is_closing():
             self._stdin.write(data)
 
+    @property
+    def backlog(self) -> int:
+        """Bytes that we hold because the server's input is full."""
+        return self._stdin.get_write_buffer_size() if self._stdin and not self._stdin.is_closing() else 0
+
     def close_input(self) -> None:
         if self._stdin and not self._stdin.is_closing():
             self._stdin.abort()

@@ -8,7 +8,7 @@ from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.target import HttpTarget
 from mcpcaliper.wire.addresses import AddressPolicy
 from mcpcaliper.wire.channel import Channel
-from mcpcaliper.wire.failures import ConnectError, StatusError, WireError
+from mcpcaliper.wire.failures import BrokenReplyError, ConnectError, StatusError, WireError
 from mcpcaliper.wire.http import NoReplyError, SseChannel, StreamableChannel, WebPageError
 from mcpcaliper.wire.http_client import HttpClient
 from mcpcaliper.wire.session import Session, discover, initialize, wants_modern
@@ -64,7 +64,7 @@ class HttpConnection:
             if failure.status == 429:
                 raise
             channel.retry = failure.status < 500  # the one retry is spent
-        except NoReplyError:
+        except (NoReplyError, BrokenReplyError):
             pass
         except ConnectError as failure:
             if failure.down or failure.outcome != "unreachable":

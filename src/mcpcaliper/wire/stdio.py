@@ -16,6 +16,7 @@ from mcpcaliper.wire.process import new_process
 from mcpcaliper.wire.session import Session, discover, initialize, wants_modern
 
 _KEPT_BYTES = 64 * 1024  # of the start and of the end of each output
+_MAX_BACKLOG_BYTES = 1024 * 1024
 _QUIET_SECONDS = 0.5
 _DISCOVER_SECONDS = 2.0
 _EXIT_SECONDS = 2.0  # what the official Python client allows between closing stdin and SIGTERM
@@ -90,6 +91,8 @@ class StdioChannel(Channel):
             self.log.add("orphan-process", f"{orphans} process{'es' * (orphans > 1)} outlived the server")
 
     async def _send(self, message: Message) -> None:
+        if "method" not in message and self.process.backlog > _MAX_BACKLOG_BYTES:
+            return  # it asks and never reads, so our answers would pile up without end
         data = json.dumps(message, separators=(",", ":")).encode() + b"\n"
         self.bytes_written += len(data)
         self.process.write(data)

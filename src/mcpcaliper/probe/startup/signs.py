@@ -31,7 +31,8 @@ LOGIN = Sign(
     r"\b(?:please|must|need to|first) (?:log|sign) ?in\b|not (?:logged|signed) in|not authenticated|\bdevice ?login"
     r"|(?:login|sign-in|authentication|authorization) (?:is )?(?:required|needed)|please (?:authori[sz]e|authenticate)"
     r"|\b(?:visit|open|go to)\b.{0,200}\bto (?:authori[sz]e|authenticate|(?:log|sign) ?in)|\brun\b.{0,40} login\b"
-    r"|\bto (?:authori[sz]e|authenticate|(?:log|sign) ?in)\b.{0,40}\b(?:visit|open|browser)|enter (?:the )?code"
+    r"|\bto (?:authori[sz]e|authenticate|(?:log|sign) ?in)\b.{0,40}\b(?:visit|open|browser)"
+    r"|(?:enter|type|paste) (?:the |this )?(?:\w{4,12} )?code\b|https://\S{1,100}/(?:device\b|authori[sz]e\?)"
     r"|waiting for (?:oauth|authori[sz]ation|authentication|login)",
 )
 NETWORK = Sign(
@@ -44,7 +45,8 @@ NETWORK = Sign(
     r"|\bunreachable\b(?! code)|not reachable|no route to host|fetch failed|max retries exceeded|socket hang up"
     r"|download failed|deadline exceeded|i/o timeout|ConnectionRefused|network (?:error|request failed)"
     r"|\bConnect(?:ion)?(?:Error|Timeout|Exception)|ServerSelection|error sending request|connection attempts failed"
-    r"|certificate.verify.failed|self.signed certificate|local issuer certificate|communications link failure",
+    r"|certificate.verify.failed|self.signed certificate|local issuer certificate|communications link failure"
+    r"|ServiceUnavailable|NoBrokersAvailable|NoHostAvailable|NoServers?(?:Available|Error)",
 )
 FAILED_CONNECTION = Sign(
     NETWORK.outcome,
@@ -117,6 +119,7 @@ SIGNS = (
         r"\bspawn(?:Sync)? .{1,200} ENOENT|\benv: .{1,60}no such file|bad interpreter|program not found|failed to spawn"
         r"|executable (?:file )?(?:not found|doesn't exist)|bad \w{1,20} executable|不是内部或外部命令"
         r"|(?:not|n't|unable to) (?:be )?(?:found|find|locate)\b.{0,40}\b(?:in|on) (?:your |the |system )?[$%]?PATH\b"
+        r"|\b(?:must|has to|needs to|should) be (?:\w{3,12} )?(?:in|on) (?:your |the |system )?[$%]?PATH\b"
         r"|cannot open shared object|loading shared librar|library not loaded|cannot run program|stack Error: not found"
         rf"|(?<![\w./-]){_PROGRAMS}['\"`]?:? (?:\w{{3,12}} )?(?:is |was )?(?:not (?:found|installed)|must be installed)"
         rf"|(?:no such file or directory|command not found|not find(?: any)?|locate an?):? "
@@ -155,6 +158,7 @@ SIGNS = (
         r"|could not load (?:file or assembly|the \S{1,40} module)|ERESOLVE|EUNSUPPORTEDPROTOCOL|ResolutionImpossible"
         r"|requirements are unsatisfiable|module '[\w.]{1,60}' has no attribute|^IndentationError|\.bin/.{1,80}denied"
         r"|__init__\(\) got an unexpected keyword|(?:package|module|library) .{0,40}is not installed"
+        r"|binary incompatib|undefined symbol|symbol not found|incompatible architecture"
         r"|^SyntaxError: (?!.*JSON)|ENOENT.{0,200}node_modules|no such file.{0,200}site-packages",
     ),
     Sign("needs-program", _INSTALL_PROGRAM, r"\bis not installed|\bmust be installed"),
@@ -162,6 +166,13 @@ SIGNS = (
         "needs-config",
         "A setting or configuration file is malformed, or an address is empty. Correct it.",
         r"\bInvalid URL\b|yaml\.\w{1,12}\.\w{1,12}Error|YAML(?:Parse)?(?:Exception|Error)|TOMLDecodeError",
+    ),
+    Sign(
+        "needs-config",
+        "Give the server a folder of the kind that it works on, and check that it may read it.",
+        r"InvalidGitRepository|NoSuchPathError|not a (?:valid )?git repository|NotADirectoryError"
+        r"|\b(?:director(?:y|ies)|folders?)\b.{0,60}(?:not |in|un)(?:accessible|readable)"
+        r"|none of the .{0,20}(?:directories|folders|paths)",
     ),
     Sign(
         "needs-config",
@@ -174,7 +185,8 @@ SIGNS = (
         r"(?:status|code|http|error|response|returned)[\s:='\"(]{1,4}401\b|\b401\W{1,3}(?:unauth|client error|bad cred)"
         r"|unauthori[sz]ed\b|unauthenticated|(?:authentication|auth|login) (?:failed|error)|AuthenticationError|\bE401"
         r"|access denied for user|bad credentials|invalid_(?:auth|grant|client)|NOAUTH|WRONGPASS|failed to authenticate"
-        r"|CredentialsError|CredentialsProviderError|no password supplied",
+        r"|CredentialsError|CredentialsProviderError|no password supplied"
+        r"|\b(?:Invalid|Missing|Expired|No)\w{0,16}(?:Token|ApiKey|Credentials?)\w{0,10}(?:Error|Exception)\b",
     ),
     LOGIN,
     NETWORK,

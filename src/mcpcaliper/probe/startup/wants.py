@@ -13,6 +13,7 @@ _LACK = re.compile(
     r"|no (?!error)\w+|(?:could ?n[o']t|cannot|can't|unable to|failed to) (?:find|load|read|locate|parse|open|resolve)"
     r"|did not find|is undefined|received undefined|NotPresent|KeyError|unbound variable|validation (?:error|failed)"
     r"|(?:config|configuration) error|mandatory|at least one|cannot be null|received nan|falta\w*"
+    r"|(?:cannot|can't|unable to) (?:continue|start|run|proceed|work) without"
     r"|requ[ie]\w+|manquante?|fehlt|erforderlich|obrigat\w+)\b"
     r"|(?:^|[.:;!\]] |please )(?:set|provide|specify|pass|export|supply|configure|define) "
     r"|未设置|未配置|缺少|请设置|必须|設定|必要|필요|설정|не задан|не установлен|требуется"
