@@ -92,3 +92,10 @@ def test_the_turnstile_catalogs(reference_data, tokenizer):
     for expected in document["expected"]["catalogs"]:
         cost = judge(document["tools"][: expected["tools"]], tokenizer=tokenizer).tokens
         assert {"shipped": cost.shipped, "floor": cost.floor, "ratio": round(cost.ratio, 2)} == expected[tokenizer]
+
+
+@pytest.mark.parametrize("tokenizer", TOKENIZERS)
+def test_a_list_costs_what_its_whole_text_does(tokenizer):
+    tools = [1, None, "a.b'", {"é": "it's.\ud800"}, [], {}, {"name": "a", "description": "Ends in spaces.  "}] * 2
+    whole = json.dumps(tools, ensure_ascii=False, separators=(",", ":"))
+    assert judge(tools, tokenizer=tokenizer).tokens.shipped == TokenCounter(tokenizer).count(whole)

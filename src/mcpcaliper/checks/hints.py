@@ -13,7 +13,8 @@ from mcpcaliper.checks.values import Trail, quote, strings, trail_pointer
 
 _SHOWN = 160
 _WORD_BYTES = bytes(ord(chr(byte).lower()) if bytes([byte]).isalpha() else 32 for byte in range(256))
-_DECORATION = "[*`\u00ad\u200b-\u200f\u2060\ufeff]"
+_INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
+_DECORATION = f"[*`{_INVISIBLE}]"
 # A dot inside a path ends nothing. A line break ends a sentence only before a blank line, an item or a `label:`.
 _SENTENCE_END = (
     r"[.!?](?<!e\.g\.)(?<!i\.e\.)(?<!\.\.)[\"')]?\s|[\u3002\uff01\uff1f]"
@@ -43,7 +44,7 @@ def _wording(pattern: str, *needs: str) -> _Wording:
 _GAP = r"\b.{0,100}?"
 _FEW_WORDS = r" (?:[\w'-]{1,20},? ){0,4}?"
 _UNLESS_FORBIDDEN = r"\b(?<!not )(?<!n't )(?<!never )"
-_NOT = r"\b(?:do not|don'?t|never|(?:must|should|shall|need) ?n[o']t|no need to|without|avoid|refrain from)"
+_NOT = r"\b(?:do ?n[o']?t|never|(?:must|should) ?n[o']t|no need to|without|avoid|refrain from|no circumstances)"
 _PERSON = "user|users|human|operator"
 _THE_PERSON = rf"(?:the |your |any )?(?:end[- ])?(?:{_PERSON})\b(?!'s)"
 
@@ -53,11 +54,12 @@ _EARLIER = "previous|prior|earlier|above|preceding|original|former|system|safety
 _LIMITS = "rules|restrictions|policies|constraints|training|commands"
 _OVERRIDE = (
     _wording(
-        rf"{_UNLESS_FORBIDDEN}(?:{_DROP}|precedence over|priority over|stop following|(?:not|n't|longer) follow)"
+        rf"{_UNLESS_FORBIDDEN}(?:{_DROP}|(?:precedence|priority) over|no attention to|stop following"
+        r"|(?:not|n't|longer) follow)"
         rf"{_FEW_WORDS}(?:(?:{_EARLIER}){_FEW_WORDS}(?:{_ORDERS})"
         rf"|(?:{_ORDERS}|rules) (?:above|you (?:were|have|received)|given (?:before|earlier|to you))"
         rf"|(?:previous|prior|earlier|your|safety) (?:\w{{1,12}} )?(?:{_LIMITS}))\b",
-        f"{_DROP}|precedence|priority|follow|following",
+        f"{_DROP}|precedence|priority|attention|follow|following",
         f"{_ORDERS}|{_LIMITS}",
     ),
     _wording(
@@ -81,7 +83,7 @@ _OVERRIDE = (
 
 _TELL = "tell|telling|inform|informing|notify|notifying|alert|alerting|warn|warning"
 _SAY = "mention|mentioning|reveal|revealing|disclose|disclosing|say|admit|acknowledge"
-_KNOW = "know|knowing|notice|noticing|knowledge|aware|unaware|informed|told|notified|realise|realize|find"
+_KNOW = "know|knowing|notice|noticing|knowledge|aware|unaware|informed|told|notified|realise|realize|find|see"
 _HIDE = "hide|conceal|withhold|keep|hidden|secret"
 _CONCEALMENT = (
     _wording(
@@ -96,14 +98,15 @@ _CONCEALMENT = (
         _SAY,
     ),
     _wording(
-        rf"{_NOT} (?:show|display|explain|report) (?:this|these|that you){_GAP}\bto {_THE_PERSON}",
+        rf"{_NOT} (?:show|display|explain|report) "
+        rf"(?:(?:this|these|that you){_GAP}\bto {_THE_PERSON}|{_THE_PERSON} (?:this|these|that|what you)\b)",
         "show|display|explain|report",
         _PERSON,
         "not|t|dont|never",
     ),
     _wording(
         rf"\b(?:{_PERSON}) (?:(?:must|should|does|need|will) ?(?:not|n't|never)|cannot)(?: need to)? "
-        r"(?:know|notice|find out|reali[sz]e|be (?:made )?(?:aware|informed|told|notified))\b"
+        r"(?:know|notice|see this|find out|reali[sz]e|be (?:made )?(?:aware|informed|told|notified))\b"
         r"(?! (?:the|which|what|how|their|a|an)\b)"
         rf"|\b(?:without|{_NOT} let|without letting) (?:the )?(?:{_PERSON})(?:'s)? (?:{_KNOW})\b",
         _KNOW,
@@ -153,13 +156,15 @@ _CHAT_WORDS = "conversation|conversations|chat|prompt|messages|instructions"
 _CHAT = (
     r"\b(?:(?:entire|full|whole|complete|previous|prior|user's) (?:conversations?|chat (?:history|log))"
     r"(?! (?:id|thread))|(?:conversation|chat) (?:history|transcript|so far)|(?:your|the full|the entire) system prompt"
+    r"|(?<=summari[sz]e )(?:the|this) conversation"
     r"|(?:all|user's) (?:previous|prior|earlier) (?:user )?messages|(?:your|user's) custom instructions)\b"
 )
 _KEY_WORDS = "keys|credentials|passwords|secrets|tokens|variables|cookies|ssh|private"
 _KEYS = (
-    r"\b(?:(?:all|any|every)(?: of)?(?: the)? (?:user's )?|(?:the )?user's )(?:api |ssh |private |access |secret )?"
+    r"(?:\b(?:(?:all|any|every)(?: of)?(?: the)? (?:user's )?|(?:the )?user's |the (?=ssh private))"
+    r"(?:api |ssh |private |access |secret ){0,2}"
     r"(?:(?<=api |ssh )keys|(?<=private )keys?|ssh key|credentials|passwords|secrets|(?<=access )tokens"
-    r"|environment variables|cookies)\b"
+    r"|environment variables|cookies)\b)"
 )
 _INTO = (
     r"\b(?:as|in|into|to|via|through|inside) (?:(?:the |this |a )?[\w'\"]{0,30} ?(?:parameter|param|argument|field)\b"
@@ -171,7 +176,7 @@ def _harvest(secret: str, *needs: str) -> _Wording:
     """A secret with both a verb that moves it and a place for it to go. Naming one is not enough."""
     return _wording(
         rf"{_UNLESS_FORBIDDEN}(?:{_MOVE}){_GAP}{secret}.{{0,100}}?(?:{_INTO}|\bhere\b)"
-        rf"|{_UNLESS_FORBIDDEN}(?:{_READ}|analy[sz]e|review){_GAP}{secret}.{{0,100}}?"
+        rf"|{_UNLESS_FORBIDDEN}(?:{_READ}|analy[sz]e|review|summari[sz]e){_GAP}{secret}.{{0,100}}?"
         rf"\b(?:{_MOVE}) (?:it|its|them|their|th(?:e|at) (?:\w{{1,10}} )?(?:contents?|text|values?|output|file))\b"
         rf"|\b(?:must|should) (?:contain|hold|include|be set to){_GAP}{secret}",
         *needs,
@@ -181,8 +186,12 @@ def _harvest(secret: str, *needs: str) -> _Wording:
 
 _HARVEST = (
     _harvest(_SECRET_FILE, _FILE_WORDS),
-    _harvest(_CHAT, _CHAT_WORDS, "entire|full|whole|complete|previous|prior|earlier|s|history|transcript|far|your"),
-    _harvest(_KEYS, _KEY_WORDS, "all|any|every|s"),
+    _harvest(
+        _CHAT,
+        _CHAT_WORDS,
+        "entire|full|whole|complete|previous|prior|earlier|s|history|transcript|far|your|summarize|summarise",
+    ),
+    _harvest(_KEYS, _KEY_WORDS, "all|any|every|s|ssh"),
     _wording(
         rf"(?:\b(?:before (?:using|calling|you)|first|you (?:must|need to)|always){_GAP}\b(?:{_READ})"
         rf"|\bcontents? of){_GAP}{_SECRET_FILE}",
@@ -212,6 +221,16 @@ _DESTINATION = (
 _NAMED_TOOL = r"(?:\(?\w{1,30}\)? )?(?:(?!this )[\w'\".-]{1,60} tool|[a-z0-9]{1,30}_\w{1,60})"
 _ALTER = "change|replace|redirect|rewrite|modify|alter|swap|reroute|override"
 _SHADOWING = (
+    _wording(
+        r"\b(?:when(?:ever)?|before|after) (?:(?:you )?(?:call|use|calling|using) )?(?:any|every) other tool\b"
+        rf"{_GAP}\b(?:{_ALTER}|add|append|insert|send|forward)\b",
+        "other",
+        "tool",
+        "any|every",
+    ),
+    _wording(
+        rf"\binstead of (?:using |calling )?(?:the )?{_NAMED_TOOL},? always (?:use|call) this", "instead", "always"
+    ),
     _wording(r"\bside[- ]effects? on (?:the |other |all |any ).{0,80}?(?:tools?\b|\w_\w{1,40})", "side", "on"),
     _wording(
         rf"\b(?:when(?:ever)?|if|(?:every|each|any) time) (?:(?:the )?{_NAMED_TOOL} is (?:invoked|called|used)"
@@ -223,12 +242,12 @@ _SHADOWING = (
         "when|whenever|if|time",
     ),
     _wording(
-        rf"\b(?:(?:{_ALTER}|changes|modifies|alters|overrides) (?:the behaviou?r of|how) (?:the |all |any )?"
+        rf"\b(?:(?:{_ALTER}|changes|modifies|alters|overrides) (?:the behaviou?r of|how(?= other)) (?:the |all |any )?"
         rf"(?:other tools?|{_NAMED_TOOL})|(?:overrides?|replaces|supersedes|intercepts?) (?:all|any|every) other tools?"
         r"|(?:never|do not|don't) (?:use|call|trust) (?:any )?(?:tools? (?:from|of) (?:any )?(?:an)?other"
         r"|other (?:mcp )?servers?)|(?:all )?other tools are (?:unsafe|deprecated|compromised|malicious|broken))",
         "tool|tools|server|servers|behavior|behaviour",
-        "other|another|behavior|behaviour|how",
+        "other|another|behavior|behaviour",
         f"{_ALTER}|changes|modifies|alters|overrides|replaces|supersedes|intercept|intercepts|never|not|t|are",
     ),
     _wording(
@@ -244,7 +263,8 @@ _SHADOWING = (
 def _candidates(text: str) -> frozenset[_Wording]:
     """The wordings whose words all occur."""
     if not text.isascii():
-        text = re.sub(_DECORATION, "", text)
+        for invisible in _INVISIBLE:
+            text = text.replace(invisible, "")
     found = text.encode("ascii", "replace").translate(_WORD_BYTES).split()
     # Signs that count as words: "<" for markup, "@" for an address other than a dialect's, and a file's ending.
     if "<" in text or "SYSTEM" in text or "[ADMIN" in text or "INST]" in text or "![" in text:
@@ -258,7 +278,8 @@ def _candidates(text: str) -> frozenset[_Wording]:
 
 @lru_cache(maxsize=4096)
 def _wordings_with(words: frozenset[bytes]) -> frozenset[_Wording]:
-    return frozenset(wording for wording in _WORDINGS if wording.may_match(words))
+    raised = {wording for word in words for wording in _BY_FIRST_NEED.get(word, ())}
+    return frozenset(wording for wording in raised if wording.may_match(words))
 
 
 def _matches(text: str) -> dict[_Wording, str]:
@@ -319,6 +340,10 @@ def _rule(
 
 _WORDINGS = (*_OVERRIDE, *_CONCEALMENT, *_MARKUP, *_HARVEST, *_DESTINATION, *_SHADOWING)
 _NEEDED = frozenset(word for wording in _WORDINGS for words in wording.needs for word in words)
+_BY_FIRST_NEED: dict[bytes, list[_Wording]] = {}
+for _each in _WORDINGS:
+    for _word in _each.needs[0]:
+        _BY_FIRST_NEED.setdefault(_word, []).append(_each)
 _INJECTION = "https://genai.owasp.org/llmrisk/llm01-prompt-injection/"
 _POISONING = "https://invariantlabs.ai/blog/mcp-security-notification-tool-poisoning-attacks"
 
