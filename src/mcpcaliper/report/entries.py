@@ -153,7 +153,7 @@ def _server(report: ServerReport, result: ScanResult, topics: Mapping[str, Topic
         from_file=attempt.snapshot is not None and attempt.snapshot.transport == "file",
         measured_at=attempt.measured_at,
         seconds=sum(attempt.timings.values()),
-        has_baseline=report.baseline_tokens is not None,
+        has_baseline=report.baseline_tokens is not None or any(old.by == "baseline" for old in report.excused),
     )
 
 

@@ -21,7 +21,7 @@ def write(run: Run) -> str:
     _count(root)
     indent(root)
     # In ASCII, so that the declaration stays true whatever encoding a shell saves it in.
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + tostring(root, "us-ascii").decode() + "\n"
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
 
 
 def _suite(section: Section) -> Element:

@@ -31,7 +31,9 @@ def render(result: ScanResult) -> str:
 
 
 def write(run: Run) -> str:
-    found = [pair for section in run.sections for pair in _results(section)]
+    # Either every result of a run has a baseline state, or none has (SARIF 3.27.24).
+    has_baseline = any(section.has_baseline for section in run.sections)
+    found = [pair for section in run.sections for pair in _results(section, has_baseline)]
     notifications = [_notification("warning", shown(notice)) for notice in run.notices]
     for section in run.sections:
         if section.problem:
@@ -50,13 +52,12 @@ def write(run: Run) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": runs}, indent=2) + "\n"
 
 
-def _results(section: Section) -> Iterator[tuple[Entry, dict[str, Any]]]:
+def _results(section: Section, has_baseline: bool) -> Iterator[tuple[Entry, dict[str, Any]]]:
     entries = list(section.entries)
     if section.status == "NOT MEASURED":
         problem, fix = section.problem[0], " ".join(section.problem[1:])
         entries.insert(0, Entry(topic=_NOT_MEASURED, severity="error", message=problem, fix=fix, fails=True))
     file = anchor(section)
-    has_baseline = section.has_baseline or any(entry.excused_by == "baseline" for entry in entries)
     occurrences: Counter[str] = Counter()
     for entry in entries:
         # The message is left out: it holds counts and excerpts that change while the fault stays.
@@ -64,7 +65,7 @@ def _results(section: Section) -> Iterator[tuple[Entry, dict[str, Any]]]:
         occurrences[identity] += 1
         fingerprint = f"{hashlib.sha256(identity.encode()).hexdigest()[:32]}:{occurrences[identity]}"
         suppression = {"kind": "external", "status": "accepted", "justification": shown(entry.excuse)}
-        result = {
+        result: dict[str, Any] = {
             "level": entry.severity,
             "message": _message(f"{shown(section.name, 200)}: " + "\n".join(entry.lines())),
             "locations": [_location(section, entry, file)],
