@@ -1,0 +1,93 @@
+name: mcpcaliper
+description: Scan an MCP server once, and write a job summary, SARIF, JUnit and JSON from that measurement.
+branding:
+  icon: check-square
+  color: blue
+
+inputs:
+  command:
+    description: The command that starts a stdio server. Quotes work as in a shell; nothing is expanded.
+  target:
+    description: URLs, saved tool lists or folders, one on each line.
+  fail-on:
+    description: The least severity that fails the step (error, warning, note or never).
+  baseline:
+    description: The JSON of an earlier scan. Only new findings fail.
+  providers:
+    description: Providers to judge by, one on each line.
+  max-tokens:
+    description: A budget for each server's tool list.
+  tokenizer:
+    description: cl100k_base or o200k_base.
+  timeout:
+    description: Seconds for the whole conversation with one server.
+  env:
+    description: Variables for the server, one KEY or KEY=VALUE on each line. A KEY alone is taken from the step's env.
+  headers:
+    description: "Headers for remote servers, one `Name: value` on each line."
+  working-directory:
+    description: Where the command runs, and where settings and relative paths are looked for.
+    default: .
+
+outputs:
+  exit-code:
+    description: 0 passed, 1 findings, 2 wrong input, 3 a server could not be measured.
+    value: ${{ steps.scan.outputs.exit-code }}
+  tokens:
+    description: The tokens of all tool lists. Empty unless every server was measured.
+    value: ${{ steps.scan.outputs.tokens }}
+  json:
+    description: The path of the JSON report.
+    value: ${{ steps.scan.outputs.json }}
+  sarif:
+    description: The path of the SARIF report.
+    value: ${{ steps.scan.outputs.sarif }}
+  junit:
+    description: The path of the JUnit report.
+    value: ${{ steps.scan.outputs.junit }}
+  markdown:
+    description: The path of the Markdown report.
+    value: ${{ steps.scan.outputs.markdown }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.11"
+        update-environment: false # the server keeps the job's own Python
+
+    - id: install
+      name: Install mcpcaliper
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+        ACTION_PATH: ${{ github.action_path }}
+      run: |
+        venv="$RUNNER_TEMP/mcpcaliper-venv"
+        "$PYTHON" -I -m venv "$venv"
+        python="$venv/bin/python"
+        [ -e "$python" ] || python="$venv/Scripts/python.exe"
+        "$python" -I -m pip install --quiet --constraint "$ACTION_PATH/requirements.txt" "$ACTION_PATH"
+        echo "python=$python" >>"$GITHUB_OUTPUT"
+
+    - id: scan
+      name: Scan
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ACTION_PYTHON: ${{ steps.install.outputs.python }}
+        ACTION_PATH: ${{ github.action_path }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_TARGET: ${{ inputs.target }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_PROVIDERS: ${{ inputs.providers }}
+        INPUT_MAX_TOKENS: ${{ inputs.max-tokens }}
+        INPUT_TOKENIZER: ${{ inputs.tokenizer }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_ENV: ${{ inputs.env }}
+        INPUT_HEADERS: ${{ inputs.headers }}
+      run: |
+        "$ACTION_PYTHON" -I "$ACTION_PATH/scripts/action.py"
