@@ -11,6 +11,7 @@ from mcpcaliper.model.secrets import Redactor
 from mcpcaliper.model.target import StdioTarget
 from mcpcaliper.wire.stdio import StdioConnection
 from tests.cases import zoo
+from tests.support.cli import run_cli
 from tests.support.custom import stdio_server
 from tests.wire.test_http import scan
 
@@ -134,3 +135,37 @@ def test_a_mislabelled_stream_may_open_with_a_comment():
 
     attempt = scan(Server)
     assert (attempt.outcome, kinds(attempt)) == ("listed", {"wrong-content-type"})
+
+
+def test_an_expired_session_is_opened_again():
+    class Server(zoo.HttpStrictSession):
+        session = "first"
+
+        def acknowledge(self):
+            Server.session = "second"
+            super().acknowledge()
+
+    assert scan(Server).outcome == "listed"
+    assert [method for _, method, _ in Server.seen].count("initialize") == 2
+
+
+def test_a_slow_start_does_not_change_the_era(tmp_path):
+    command = stdio_server(f"""
+        def run(self):
+            if not os.path.exists({str(tmp_path / "warm")!r}):
+                os.mkdir({str(tmp_path / "warm")!r})
+                time.sleep(2.2)
+            super().run()
+
+        def on_request(self, request):
+            old = self.initialized or request["method"] == "initialize"
+            self.send(legacy_reply(request) if old else modern_reply(request))
+    """)
+    attempt = mcpcaliper.scan(command).attempt
+    assert (attempt.snapshot.protocol_version, attempt.deviations) == (zoo.MODERN, ())
+
+
+def test_too_few_descriptors_are_not_the_servers_fault():
+    result = run_cli("scan", "--", *stdio_server("pass"), launcher=["sh", "-c", 'ulimit -n 12; exec "$@"', "sh"])
+    assert "instrument-error" in result.stdout
+    assert "ulimit" in result.stdout

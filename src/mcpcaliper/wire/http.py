@@ -6,6 +6,7 @@ import contextlib
 import json
 import re
 from collections.abc import AsyncGenerator
+from typing import Any
 
 import httpx2
 
@@ -13,10 +14,10 @@ from mcpcaliper.model.limits import MAX_TOTAL_BYTES
 from mcpcaliper.model.vocabulary import Outcome
 from mcpcaliper.wire import http_body
 from mcpcaliper.wire.channel import Channel
-from mcpcaliper.wire.failures import ConnectError, TooLargeError, WireError
+from mcpcaliper.wire.failures import METHOD_NOT_FOUND, ConnectError, StatusError, TooLargeError, WireError
 from mcpcaliper.wire.http_client import SESSION_HEADER, HttpClient, origin
 from mcpcaliper.wire.messages import Message, MessageReader
-from mcpcaliper.wire.session import META_PREFIX
+from mcpcaliper.wire.session import META_PREFIX, initialize
 from mcpcaliper.wire.sse import Event, SseParser
 
 _EVENT_STREAM = "text/event-stream"
@@ -113,6 +114,19 @@ class StreamableChannel(_HttpChannel):
                     self._client.exchange("DELETE", "DELETE", self._headers({}), retry=False),
                 ):
                     pass
+
+    async def request(self, method: str, params: Message | None = None) -> Any:
+        session_id = self._session_id
+        try:
+            return await super().request(method, params)
+        except StatusError as failure:
+            unknown_method = failure.rpc is not None and failure.rpc.code == METHOD_NOT_FOUND
+            if failure.status != 404 or not session_id or method == "initialize" or unknown_method:
+                raise
+        # 404 means that the session has expired, and the client MUST then open a new one.
+        if self._session_id == session_id:
+            await initialize(self)
+        return await super().request(method, params)
 
     async def notify(self, method: str) -> None:
         # Some servers never finish a response that has no content. The next request tells whether they work.

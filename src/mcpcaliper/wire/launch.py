@@ -62,7 +62,10 @@ _head_starts: list[Launch] = []
 
 def give_head_start(command: tuple[str, ...], extra: dict[str, str]) -> None:
     """Start a server now, for a later `launch` to pick up. If none does, it ends with this process."""
-    _head_starts.append(Launch(command, minimal_environment(extra), None))
+    try:
+        _head_starts.append(Launch(command, minimal_environment(extra), None))
+    except OSError:
+        return  # `launch` will meet the same error where it can be reported
 
 
 def launch(command: tuple[str, ...], environment: dict[str, str], folder: str | None) -> Launch:

@@ -146,20 +146,35 @@ class StdioConnection:
         self._discovery: asyncio.Task[Session | None] | None = None
 
     async def open(self, timeout: float) -> Session:
+        clock = asyncio.get_running_loop().time
+        start = clock()
         await self.channel.start(self._target)
         try:
-            return await self._find_era(min(_DISCOVER_SECONDS, timeout / 4))
+            session = await self._find_era(min(_DISCOVER_SECONDS, timeout / 4))
         except ProcessEndedError:
             process = self.channel.process
             if process.launch_error or process.unread_input() >= self.channel.bytes_written:
                 raise  # it never saw the probe, so the probe is not to blame
+            await self._restart()
+            session = await initialize(self.channel)
+            self.log.add("exit-on-discover", "it had to be started again")
+            return session
+        # A slow server of both eras answers both openings and then keeps to the old one. What we measure
+        # should not depend on how fast it started, so ask a fresh process if there is time for that.
+        if not session.modern and self._discovered_modern() and clock() - start < timeout / 3:
+            await self._restart()
+            return await discover(self.channel) or await initialize(self.channel)
+        return session
+
+    def _discovered_modern(self) -> bool:
+        task = self._discovery
+        return bool(task and task.done() and not task.exception() and task.result())
+
+    async def _restart(self) -> None:
         await self.close(politely=False)
         self.log.clear()
         self.channel = StdioChannel(self.log)
         await self.channel.start(self._target)
-        session = await initialize(self.channel)
-        self.log.add("exit-on-discover", "it had to be started again")
-        return session
 
     async def close(self, *, politely: bool) -> None:
         if discovery := self._discovery:
@@ -179,7 +194,8 @@ class StdioConnection:
         try:
             while not (await asyncio.wait([opening], timeout=patience))[0]:
                 if discovery.done() and (session := discovery.result()):
-                    return session
+                    # An answer to `initialize` that is about to come would change the era under us.
+                    return opening.result() if (await asyncio.wait([opening], timeout=patience))[0] else session
                 # Early Python SDKs log a traceback for an unknown method and then stop reading without exiting.
                 if "server/discover" in (stderr := self.channel.stderr) and "Traceback" in stderr:
                     raise ProcessEndedError
