@@ -43,7 +43,9 @@ class TokenCounter:
             return sum(self._count(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
 
     def _count(self, text: str) -> int:
-        # Not `encode_ordinary`, which panics where this raises.
+        if len(text) <= _PIECE:
+            return len(self._encoding.encode_ordinary(text))
+        # Slower, but it raises where `encode_ordinary` would panic.
         return len(self._encoding.encode(text, disallowed_special=()))
 
 
