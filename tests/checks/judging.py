@@ -18,10 +18,13 @@ def listed(tools=(), deviations=None, **snapshot):
     )
 
 
-def judge(tools=(), max_tokens=None, tokenizer="cl100k_base", **rest):
-    return assess(listed(tools, **rest), CheckOptions(max_tokens=max_tokens, tokenizer=tokenizer))
+def judge(tools=(), max_tokens=None, tokenizer="cl100k_base", providers=(), **rest):
+    return assess(
+        listed(tools, **rest), CheckOptions(max_tokens=max_tokens, tokenizer=tokenizer, providers=tuple(providers))
+    )
 
 
 def faults(example):
-    """Errors and warnings, as (rule, severity, pointer)."""
-    return [(f.rule, f.severity, f.pointer) for f in judge(**example).findings if f.severity != "note"]
+    """Errors and warnings, as (rule, severity, pointer). What providers make of them is tested apart."""
+    findings = judge(**example).findings
+    return [(f.rule, f.severity, f.pointer) for f in findings if f.severity != "note" and f.category != "provider"]

@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcpcaliper.checks import catalog
-from mcpcaliper.checks.assess import MAX_HITS, assess, run_rules
+from mcpcaliper.checks.assess import assess, run_rules
 from mcpcaliper.checks.dialects import DRAFT_4, DRAFT_7, SUBSCHEMA_KEYWORDS
 from mcpcaliper.checks.result import CheckOptions, HintCount
-from mcpcaliper.checks.rule import Hit, parameter_example, tool_example
+from mcpcaliper.checks.rule import MAX_HITS, Hit, parameter_example, tool_example
 from mcpcaliper.checks.subject import Subject
 from mcpcaliper.model.deviation import Deviation
+from mcpcaliper.model.vocabulary import PROVIDERS
 from tests.checks.judging import faults, judge, listed
 
 
@@ -30,6 +31,7 @@ def test_findings_come_gravest_first_and_place_a_nameless_tool():
     assert [(f.severity, f.tool, f.pointer) for f in findings] == [
         ("error", None, "/tools/1"),
         ("warning", "find", "/description"),
+        ("warning", "find", "/inputSchema/properties"),
         ("note", "find", "/annotations"),
     ]
 
@@ -65,6 +67,9 @@ KEYS = st.sampled_from(
         "$schema",
         "required",
         "pattern",
+        "enum",
+        "format",
+        "{0}",
         "x-mcp-header",
         "\ud800",
     ]
@@ -79,7 +84,12 @@ FIELDS = st.sampled_from(["name", "description", "inputSchema", "outputSchema", 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
 @given(st.dictionaries(FIELDS, VALUES), st.dictionaries(KEYS, VALUES, max_size=5), VALUES)
 def test_no_shape_makes_a_rule_fail(tool, schema, other):
-    report = judge([tool, {"inputSchema": schema}, other], prompts=(tool, other), protocol_version="2025-06-18")
+    report = judge(
+        [tool, {"inputSchema": schema}, other],
+        prompts=(tool, other),
+        protocol_version="2025-06-18",
+        providers=PROVIDERS,
+    )
     assert [f.message for f in report.findings if "a bug in mcpcaliper" in f.message] == []
 
 

@@ -9,17 +9,14 @@ from mcpcaliper.checks.annotations import summarise_annotations
 from mcpcaliper.checks.catalog import RULES
 from mcpcaliper.checks.dialects import DRAFT_7, DRAFT_2020
 from mcpcaliper.checks.encoding import preload
+from mcpcaliper.checks.providers.verdicts import judge_providers
 from mcpcaliper.checks.result import CheckOptions, ServerReport
-from mcpcaliper.checks.rule import Hit, Rule
+from mcpcaliper.checks.rule import MAX_HITS, MORE_FOLLOW, Hit, Rule, rule_failure
 from mcpcaliper.checks.subject import Subject, ToolView
 from mcpcaliper.checks.validity import meta_validator
-from mcpcaliper.checks.values import clip
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.vocabulary import SEVERITIES
-
-MAX_HITS = 25
-"""Findings of one rule on one tool, or on the server. The last one says so if there are more."""
 
 _DEFAULTS = CheckOptions()
 _Judged = TypeVar("_Judged", Subject, ToolView)
@@ -28,11 +25,14 @@ _Judged = TypeVar("_Judged", Subject, ToolView)
 def assess(attempt: Attempt, options: CheckOptions = _DEFAULTS) -> ServerReport:
     """Judge an attempt. A failed one still gets its `wire` findings."""
     subject = Subject(attempt, options)
+    findings = run_rules(subject, RULES)
+    providers, refused = judge_providers(subject, findings)
     return ServerReport(
         attempt=attempt,
         tokens=subject.tokens,
         annotations=summarise_annotations(subject.tools) if attempt.snapshot else None,
-        findings=run_rules(subject, RULES),
+        findings=_gravest_first([*findings, *refused]),
+        providers=providers,
     )
 
 
@@ -45,7 +45,10 @@ def warm_up(options: CheckOptions) -> None:
 
 def run_rules(subject: Subject, rules: Sequence[Rule]) -> tuple[Finding, ...]:
     """Gravest first, then in the order of the rules, then of the tools."""
-    findings = (finding for rule in rules for finding in _findings(rule, subject))
+    return _gravest_first(finding for rule in rules for finding in _findings(rule, subject))
+
+
+def _gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
 
 
@@ -56,20 +59,17 @@ def _findings(rule: Rule, subject: Subject) -> Iterator[Finding]:
     if rule.check_tool:
         for tool in subject.tools:
             for hit in _hits(rule.check_tool, tool):
-                # Only its place in the list identifies a tool without a name.
-                pointer = hit.pointer if tool.name else f"/tools/{tool.index}{hit.pointer or ''}"
-                yield _finding(rule, hit, tool.name or None, pointer)
+                yield _finding(rule, hit, tool.name or None, tool.locate(hit.pointer))
 
 
 def _hits(check: Callable[[_Judged], Iterable[Hit]], judged: _Judged) -> list[Hit]:
     try:
         hits = list(islice(check(judged), MAX_HITS + 1))
     except Exception as error:  # noqa: BLE001 - our failure on one tool must not cost the others
-        cause = clip(f"{type(error).__name__}: {error}")
-        return [Hit(f"not checked: this rule failed, which is a bug in mcpcaliper ({cause})", severity="note")]
+        return [Hit(rule_failure(error), severity="note")]
     if len(hits) > MAX_HITS:
         hits.pop()
-        hits[-1] = replace(hits[-1], message=f"{hits[-1].message} (more follow; only the first {MAX_HITS} are shown)")
+        hits[-1] = replace(hits[-1], message=f"{hits[-1].message} {MORE_FOLLOW}")
     return hits
 
 

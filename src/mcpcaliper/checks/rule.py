@@ -6,14 +6,19 @@ from datetime import date
 from typing import Any, NotRequired, TypedDict, Unpack
 
 from mcpcaliper.checks.subject import Subject, ToolView
+from mcpcaliper.checks.values import clip
 from mcpcaliper.model.finding import Views
 from mcpcaliper.model.vocabulary import Category, Severity
 
 Example = dict[str, Any]
-"""Fields of a `Snapshot`, with `deviations` (kind to sample) and `max_tokens` where the rule needs them."""
+"""Fields of a `Snapshot`, with `deviations` (kind to sample), `max_tokens` and `providers` where needed."""
 
 CHECKED = date(2026, 12, 25)
 """When a rule was last compared with its source, unless it names another day."""
+
+MAX_HITS = 25
+"""Findings of one rule on one tool, or on the server. The last one says so if there are more."""
+MORE_FOLLOW = f"(more follow; only the first {MAX_HITS} are shown)"
 
 
 @dataclass(frozen=True)
@@ -33,7 +38,7 @@ ServerCheck = Callable[[Subject], Iterable[Hit]]
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """Has one of the two checks. `severity` is the gravest that it reports."""
+    """Has one of the two checks, unless `checks.providers` runs it. `severity` is the gravest that it reports."""
 
     id: str
     category: Category
@@ -67,6 +72,11 @@ def server_rule(
 ) -> Callable[[ServerCheck], Rule]:
     """Make a rule of a function that judges the whole attempt, failed or not."""
     return lambda check: Rule(id=id, category=category, severity=severity, check_server=check, **facts)
+
+
+def rule_failure(error: Exception) -> str:
+    cause = clip(f"{type(error).__name__}: {error}")
+    return f"not checked: this rule failed, which is a bug in mcpcaliper ({cause})"
 
 
 def spec(page: str, revision: str = "2026-07-28") -> str:

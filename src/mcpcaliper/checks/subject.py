@@ -53,6 +53,10 @@ class ToolView:
         """The safety hints that are given as booleans."""
         return {name: value for name in SAFETY_HINTS if isinstance(value := self.annotations.get(name), bool)}
 
+    def locate(self, pointer: str | None) -> str | None:
+        """Only its place in the list identifies a tool without a name."""
+        return pointer if self.name else f"/tools/{self.index}{pointer or ''}"
+
     def _schema(self, field: str) -> SchemaView | None:
         schema = self.fields.get(field)
         return SchemaView(field, schema) if isinstance(schema, dict) else None
@@ -62,6 +66,7 @@ class Subject:
     """One attempt under one set of options. A failed attempt has no snapshot and no tools."""
 
     def __init__(self, attempt: Attempt, options: CheckOptions) -> None:
+        self.name = attempt.name
         self.options = options
         self.snapshot = attempt.snapshot
         self.deviations = {deviation.kind: deviation for deviation in attempt.deviations}

@@ -5,13 +5,15 @@ import re
 import textwrap
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Any
 
-from mcpcaliper.checks.assess import MAX_HITS
-from mcpcaliper.checks.rule import Example, Rule
+from mcpcaliper.checks.providers.limits import LIMITS, Limit
+from mcpcaliper.checks.rule import MAX_HITS, Example, Rule
 from mcpcaliper.model.vocabulary import CATEGORIES
 
 _WIDTH = 80
-_PADDING = re.compile(" {100,}")
+_RUN = re.compile(r"(.)\1{39,}")
+_LONG_LIST = 20
 _INTRODUCTION = f"""\
 # Rules
 
@@ -42,6 +44,8 @@ def rule_text(rule: Rule) -> str:
         f"Source:  {rule.source}",
         f"Checked: {rule.checked}",
     ]
+    for limit in LIMITS.get(rule.id, ()):
+        lines += [f"\n{_limit(limit)}", f"  {limit.source}, {limit.date}"]
     for label, example in (("Fails", rule.failing), ("Passes", rule.passing)):
         lines += [f"\n{label}:", textwrap.indent(_example(example, indent=2), "  ")]
     return "\n".join(lines) + "\n"
@@ -58,6 +62,10 @@ def rules_json(rules: Sequence[Rule]) -> str:
             "fix": rule.fix,
             "source": rule.source,
             "checked": rule.checked.isoformat(),
+            "limits": [
+                {key: value for key, value in limit._asdict().items() if key != "message"}
+                for limit in LIMITS.get(rule.id, ())
+            ],
             "failing": _example(rule.failing),
             "passing": _example(rule.passing),
         }
@@ -76,15 +84,22 @@ def rules_markdown(rules: Sequence[Rule]) -> str:
 
 
 def rule_markdown(rule: Rule) -> str:
-    # The only sources that are no address are pages beside this one.
-    link = f"<{rule.source}>" if "://" in rule.source else f"[{rule.source}]({rule.source.removeprefix('docs/')})"
+    limits = "".join(f"- {_limit(limit)} ({_link(limit.source)}, {limit.date})\n" for limit in LIMITS.get(rule.id, ()))
     return (
         f"### {rule.id}\n\n"
-        f"**{rule.severity.capitalize()}.** {rule.summary}\n\n"
-        f"Fix: {rule.fix}\n\n"
+        f"**{rule.severity.capitalize()}.** {rule.summary}\n\n" + (limits and f"{limits}\n") + f"Fix: {rule.fix}\n\n"
         f"```text\nfails:  {_example(rule.failing)}\npasses: {_example(rule.passing)}\n```\n\n"
-        f"Source: {link}, checked {rule.checked}.\n"
+        f"Source: {_link(rule.source)}, checked {rule.checked}.\n"
     )
+
+
+def _link(source: str) -> str:
+    # The only sources that are no address are pages beside this one.
+    return f"<{source}>" if "://" in source else f"[{source}]({source.removeprefix('docs/')})"
+
+
+def _limit(limit: Limit) -> str:
+    return f"{', '.join(limit.providers)}: {limit.verdict}" + (f" above {limit.most:,}" if limit.most else "")
 
 
 def _by_category(rules: Sequence[Rule]) -> list[tuple[str, list[Rule]]]:
@@ -101,4 +116,18 @@ def _hang(label: str, text: str) -> str:
 
 
 def _example(example: Example, indent: int | None = None) -> str:
-    return _PADDING.sub(lambda run: f"<{len(run[0]):,} spaces>", json.dumps(example, indent=indent))
+    return json.dumps(_abridged(example), indent=indent)
+
+
+def _abridged(value: Any) -> Any:
+    """An example of a limit on size is mostly filler."""
+    if isinstance(value, dict):
+        return {key: _abridged(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        shown = [value[0], f"<{len(value) - 1:,} more>"] if len(value) > _LONG_LIST else value
+        return [_abridged(member) for member in shown]
+    return _RUN.sub(_counted, value) if isinstance(value, str) else value
+
+
+def _counted(run: re.Match[str]) -> str:
+    return f"<{len(run[0]):,} " + ("spaces>" if run[1] == " " else f"times {run[1]}>")
