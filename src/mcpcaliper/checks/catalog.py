@@ -1,8 +1,8 @@
 """Every rule, in the order of reports and of the reference."""
 
 from mcpcaliper.checks import hints
-from mcpcaliper.checks.providers.rules import RULES as PROVIDER_RULES
 from mcpcaliper.checks.hidden import rules as hidden
+from mcpcaliper.checks.providers.rules import RULES as PROVIDER_RULES
 from mcpcaliper.checks.rule import Rule
 from mcpcaliper.checks.rules import annotations, headers, listing, patterns, references, schema, tokens, tool, wire
 

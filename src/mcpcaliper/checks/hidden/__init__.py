@@ -1,0 +1,1 @@
+"""Text that a model receives and the person who approves it does not see."""
