@@ -21,7 +21,8 @@ def run(*arguments):
 def test_the_failing_example_gives_this_finding_and_no_other_fault(rule):
     assert [f.severity for f in judge(**rule.failing).findings if f.rule == rule.id] == [rule.severity]
     if rule.category != "provider":  # what a provider refuses is often a schema fault too
-        assert {name for name, _, _ in faults(rule.failing)} <= {rule.id}
+        also = {"padding"} if rule.id == "token-count-inexact" else set()  # its example is a million spaces
+        assert {name for name, _, _ in faults(rule.failing)} <= {rule.id, *also}
 
 
 @each_rule
