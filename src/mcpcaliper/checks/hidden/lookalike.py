@@ -39,7 +39,7 @@ def prose_sign(text: str) -> Sign | None:
     severity, match = min(found, key=lambda entry: entry[0] != "error")
     others = f", and {len(found) - 1:,} more like it" if len(found) > 1 else ""
     what = f"the word {_imitation(match[0])}{others}"
-    return sign("look-alike", severity, what, excerpt(text, *match.span(), _as_read(match[0])))
+    return sign("look-alike", severity, what, excerpt(text, match.start(), match.end(), _as_read(match[0])))
 
 
 def _judge_word(text: str, start: int, end: int) -> Severity | None:
