@@ -9,6 +9,7 @@ from mcpcaliper.checks.annotations import summarise_annotations
 from mcpcaliper.checks.catalog import RULES
 from mcpcaliper.checks.dialects import DRAFT_7, DRAFT_2020
 from mcpcaliper.checks.encoding import preload
+from mcpcaliper.checks.grades import grade
 from mcpcaliper.checks.providers.verdicts import judge_providers
 from mcpcaliper.checks.result import CheckOptions, ServerReport
 from mcpcaliper.checks.rule import MAX_HITS, MORE_FOLLOW, Hit, Rule, rule_failure
@@ -27,13 +28,16 @@ def assess(attempt: Attempt, options: CheckOptions = _DEFAULTS) -> ServerReport:
     subject = Subject(attempt, options)
     findings = run_rules(subject, RULES)
     providers, refused = judge_providers(subject, findings)
-    return ServerReport(
+    report = ServerReport(
         attempt=attempt,
         tokens=subject.tokens,
         annotations=summarise_annotations(subject.tools) if attempt.snapshot else None,
         findings=_gravest_first([*findings, *refused]),
         providers=providers,
     )
+    if report.tokens is None or report.annotations is None:
+        return report
+    return replace(report, grades=grade(report.findings, report.tokens, report.annotations, len(report.tools)))
 
 
 def warm_up(options: CheckOptions) -> None:

@@ -64,9 +64,8 @@ def _add_evidence(page: Page, finding: Finding, indent: int, verbose: bool) -> N
     if finding.views:
         _add_views(page, finding.views, indent, _VERBOSE_VIEW_CELLS if verbose else _VIEW_CELLS)
     for refusal in finding.refusals if verbose else ():
-        said = f": {clip(refusal.api_message, 600)}" if refusal.api_message else ""
         source = Span(f" ({refusal.source}, {refusal.date})", "faint")
-        page.paragraph([Span(refusal.provider, "strong"), f" {refusal.verdict}{said}", source], indent)
+        page.paragraph([Span(refusal.provider, "strong"), f" {refusal.verdict}", source], indent)
 
 
 def _add_views(page: Page, views: Views, indent: int, limit: int) -> None:
