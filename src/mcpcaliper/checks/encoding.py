@@ -106,12 +106,8 @@ def narrow_encoding(name: Tokenizer, texts: Iterable[str]) -> "tiktoken.Encoding
             return None
     if sum(length * min(length, 2 * _LONGEST_TOKEN) for length in map(len, segments)) > 2 * _NARROW_SUBSTRINGS:
         return None
-    occurring = {
-        segment[start:end]
-        for segment in segments
-        for start in range(len(segment))
-        for end in range(start + 1, min(len(segment), start + _LONGEST_TOKEN) + 1)
-    }
+    tails = {segment[start : start + _LONGEST_TOKEN] for segment in segments for start in range(len(segment))}
+    occurring = {tail[:end] for tail in tails for end in range(1, len(tail) + 1)}
     tokens = preload(name)
     kept = filter(occurring.__contains__, tokens)
     # Only the order of ranks matters to a count. tiktoken refuses an empty table.

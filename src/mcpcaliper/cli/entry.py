@@ -17,6 +17,9 @@ def run() -> None:
         code = main(sys.argv[1:])
     except KeyboardInterrupt:
         code = 130
+    except OSError as error:  # out of descriptors, memory or disk
+        print(f"Error: {error}", file=sys.stderr)
+        code = 3
     _exit(code)
 
 

@@ -1,7 +1,7 @@
 """A program that stands between us and one server, and ends the server's whole tree when we let go or die.
 
-It runs as `python -I -S keeper.py`, so it imports nothing of the package and little else: every millisecond
-here delays the server. Descriptors 0 to 2 are the server's. On 3 it reads what to start and then waits for
+It runs as `python -I -S keeper.py` or in a fork, and imports nothing of the package and little else: each
+millisecond delays the server. Descriptors 0 to 2 are the server's. On 3 it reads what to start and then waits for
 end of file, which comes however the scan ends, SIGKILL included. On 4 it reports, one line each:
 `failed ERRNO`, `exited CODE`, `orphans COUNT`.
 """

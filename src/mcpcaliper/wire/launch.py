@@ -23,7 +23,10 @@ def minimal_environment(extra: dict[str, str]) -> dict[str, str]:
 class Launch:
     """A server started under a keeper (see `keeper`), and our ends of its pipes. POSIX only."""
 
-    def __init__(self, command: tuple[str, ...], environment: dict[str, str], folder: str | None) -> None:
+    def __init__(
+        self, command: tuple[str, ...], environment: dict[str, str], folder: str | None, *, alone: bool = False
+    ) -> None:
+        """`alone` says that this process is still small and has no other thread, so it may fork."""
         self.request = (command, environment, folder)
         self.started_at = time.monotonic()
         theirs: list[int] = []
@@ -31,12 +34,7 @@ class Launch:
             self.stdin, self.stdout, self.stderr, self.control, self.status = (
                 _pipe(mode, theirs) for mode in ("w", "r", "r", "w", "r")
             )
-            actions = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate(theirs)]
-            # A relocated interpreter may need this one variable to find its own library.
-            own = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
-            self.keeper_pid = os.posix_spawn(
-                sys.executable, [sys.executable, "-I", "-S", _KEEPER], own, file_actions=actions
-            )
+            self.keeper_pid = (_fork_keeper if alone else _spawn_keeper)(theirs)
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
@@ -44,6 +42,27 @@ class Launch:
         request = memoryview(marshal.dumps(self.request))
         while request:
             request = request[self.control.write(request) :]
+
+
+def _spawn_keeper(descriptors: list[int]) -> int:
+    actions = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate(descriptors)]
+    # A relocated interpreter may need this one variable to find its own library.
+    own = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+    return os.posix_spawn(sys.executable, [sys.executable, "-I", "-S", _KEEPER], own, file_actions=actions)
+
+
+def _fork_keeper(descriptors: list[int]) -> int:
+    """Saves the start of a second interpreter, which would hold the server back by 10 ms."""
+    if pid := os.fork():
+        return pid
+    try:
+        for number, source in enumerate(descriptors):
+            os.dup2(source, number)
+        from mcpcaliper.wire import keeper
+
+        keeper.main()
+    finally:
+        os._exit(0)
 
 
 def _pipe(mode: str, theirs: list[int]) -> FileIO:
@@ -63,7 +82,7 @@ _head_starts: list[Launch] = []
 def give_head_start(command: tuple[str, ...], extra: dict[str, str]) -> None:
     """Start a server now, for a later `launch` to pick up. If none does, it ends with this process."""
     try:
-        _head_starts.append(Launch(command, minimal_environment(extra), None))
+        _head_starts.append(Launch(command, minimal_environment(extra), None, alone=True))
     except OSError:
         return  # `launch` will meet the same error where it can be reported
 
