@@ -11,10 +11,34 @@ from mcpcaliper.model.vocabulary import Outcome
 
 
 @dataclass(frozen=True, kw_only=True)
+class Source:
+    """Where a target was read, when the user did not type it. Such a target needs consent before it is tried."""
+
+    path: str
+    clients: tuple[str, ...] = ()
+    """The clients that load it, such as "Claude Code"."""
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The environment variables that were expanded into it, with their values."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolFilter:
+    """The tools that a client's config lets through. `only=None` is all of them, and `without` wins."""
+
+    only: tuple[str, ...] | None = None
+    without: tuple[str, ...] = ()
+
+    def keeps(self, name: str | None) -> bool:
+        return name not in self.without and (self.only is None or name in self.only)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Target:
     """One server, under the name that results give it."""
 
     name: str
+    source: Source | None = None
+    tool_filter: ToolFilter | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,5 +88,12 @@ class UnmeasuredTarget(Target):
 @dataclass(frozen=True, kw_only=True)
 class BadInputTarget(UnmeasuredTarget):
     """A file of a folder that holds no tool list. It is the user's mistake, but must not hide the other files."""
+
+    outcome: Outcome = "skipped"
+
+
+@dataclass(frozen=True, kw_only=True)
+class DisabledTarget(UnmeasuredTarget):
+    """An entry that its client does not start either. It is listed, and does not affect the exit code."""
 
     outcome: Outcome = "skipped"

@@ -39,12 +39,15 @@ Transport = Literal["stdio", "streamable-http", "sse", "file"]
 Category = Literal["wire", "schema", "annotation", "provider", "hidden", "hint", "tokens"]
 Severity = Literal["error", "warning", "note"]
 ProviderVerdict = Literal["accepted", "may-refuse", "refused"]
+ChangeClass = Literal["breaking", "risk", "wording", "additive"]
 Tokenizer = Literal["cl100k_base", "o200k_base"]
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 OUR_OUTCOMES: frozenset[Outcome] = frozenset({"skipped", "install-timeout", "lost", "instrument-error"})
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+"""Gravest first."""
+CHANGE_CLASSES: tuple[ChangeClass, ...] = get_args(ChangeClass)
 """Gravest first."""
 TOKENIZERS: tuple[Tokenizer, ...] = get_args(Tokenizer)
 

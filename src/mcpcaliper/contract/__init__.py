@@ -1,0 +1,1 @@
+"""Contracts compared: what changed, and whom it breaks. Pure."""
