@@ -1,6 +1,7 @@
 """What holds for every test: a temporary home, no credentials, and no skipping in CI."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,9 @@ pytest_plugins = ["tests.support.guarding"]
 # Read before any fixture changes the environment.
 IN_CI = os.environ.get("CI", "").lower() in ("true", "1")
 REFERENCE_DATA = Path(os.environ.get("MCPCALIPER_REFERENCE_DATA") or ROOT.parent / "shared" / "data").resolve()
+
+# A suite started in the background inherits an ignored SIGINT, and would pass that on to what it means to interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
