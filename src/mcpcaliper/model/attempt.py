@@ -36,6 +36,8 @@ class Attempt:
     """What to try next."""
     liveness: Liveness = "unverified"
     states: States = States()
+    disabled: bool = False
+    """A `skipped` entry that its own client does not start either. It fails nothing."""
     address: str | None = None
     """The command, URL or path that was measured."""
     snapshot: Snapshot | None = field(default=None, repr=False)

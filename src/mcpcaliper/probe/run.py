@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from mcpcaliper.model.attempt import Attempt, States
 from mcpcaliper.model.deviation import Deviation
 from mcpcaliper.model.secrets import Redactor
-from mcpcaliper.model.snapshot import Snapshot
-from mcpcaliper.model.target import HttpTarget, SavedTarget, StdioTarget, Target, UnmeasuredTarget
+from mcpcaliper.model.snapshot import Snapshot, tool_name
+from mcpcaliper.model.target import DisabledTarget, HttpTarget, SavedTarget, StdioTarget, Target, UnmeasuredTarget
 from mcpcaliper.model.vocabulary import Liveness, State
 from mcpcaliper.probe.failure import Failure
 from mcpcaliper.probe.options import ProbeOptions
@@ -85,7 +85,12 @@ def known_attempt(target: SavedTarget | UnmeasuredTarget) -> Attempt:
     when = target.measured_at or utc_now()
     if isinstance(target, UnmeasuredTarget):
         return Attempt(
-            name=target.name, measured_at=when, outcome=target.outcome, evidence=target.evidence, advice=target.advice
+            name=target.name,
+            measured_at=when,
+            outcome=target.outcome,
+            evidence=target.evidence,
+            advice=target.advice,
+            disabled=isinstance(target, DisabledTarget),
         )
     return Attempt(
         name=target.name,
@@ -136,6 +141,8 @@ async def _converse(
     )
     attempt = replace(blank, deviations=deviations, timings=timings)
     if isinstance(result, Snapshot):
+        if chosen := target.tool_filter:
+            result = replace(result, tools=tuple(tool for tool in result.tools if chosen.keeps(tool_name(tool))))
         return _listed(attempt, result, redactor)
     return _failed(attempt, result, redactor, heard=channel.heard, negotiated=channel.version is not None)
 
