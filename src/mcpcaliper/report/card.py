@@ -37,15 +37,15 @@ def render(result: ScanResult, *, width: int, color: bool, verbosity: int, summa
         return page.text()
     for report in reports:
         page.blank()
-        _add_card(page, report, result.fail_on, verbose)
+        add_card(page, report, result.fail_on, verbose)
     return page.text()
 
 
-def _add_card(page: Page, report: ServerReport, fail_on: Severity | None, verbose: bool) -> None:
+def add_card(page: Page, report: ServerReport, fail_on: Severity | None, verbose: bool) -> None:
     top, attempt = len(page), report.attempt
     _add_headline(page, report, fail_on)
     if attempt.snapshot is None:
-        _add_failure(page, attempt, verbose)
+        add_failure(page, attempt, verbose)
     else:
         if report.grades:
             add_grades(page, report.grades)
@@ -65,13 +65,18 @@ def _add_card(page: Page, report: ServerReport, fail_on: Severity | None, verbos
 def _add_headline(page: Page, report: ServerReport, fail_on: Severity | None) -> None:
     word = verdict(report, fail_on)
     detail = counts(report.findings, fail_on) if report.outcome == "listed" else [Span(report.outcome, "warning")]
+    if word == "SKIPPED":
+        detail = []
     name = Span(clip(report.name, max(page.width - len(word) - 4, 1)), "strong")
     page.facts([name, *detail], [page.badge(word, BADGES[word]), "  "])
     page.divider()
 
 
-def _add_failure(page: Page, attempt: Attempt, verbose: bool) -> None:
+def add_failure(page: Page, attempt: Attempt, verbose: bool) -> None:
     limit = 4000 if verbose else 600
+    if attempt.disabled:
+        page.row("Reason", clip(attempt.evidence, limit))
+        return
     page.row("Evidence", clip(attempt.evidence, limit))
     if attempt.outcome in OUR_OUTCOMES:
         page.row("", Span("This outcome says nothing about the server.", "faint"))

@@ -41,6 +41,7 @@ def _server(report: ServerReport) -> dict[str, Any]:
         "measured_at": attempt.measured_at,
         "address": attempt.address,
         "outcome": attempt.outcome,
+        "disabled": attempt.disabled,
         "evidence": attempt.evidence,
         "advice": attempt.advice,
         "liveness": attempt.liveness,

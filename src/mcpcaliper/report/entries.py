@@ -1,5 +1,6 @@
 """A result as plain entries. SARIF, JUnit and Markdown are written from these, and know nothing of scans."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -10,10 +11,7 @@ from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding, Refusal
 from mcpcaliper.model.vocabulary import SEVERITIES, ProviderVerdict, Severity
 from mcpcaliper.report.escape import visible
-
-Status = Literal["NOT MEASURED", "FAIL", "PASS", "SKIPPED"]
-STATUSES: tuple[Status, ...] = ("NOT MEASURED", "FAIL", "PASS", "SKIPPED")
-"""Gravest first."""
+from mcpcaliper.report.verdict import Verdict, overall, verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +41,10 @@ class Entry:
     """Evidence, as a label and a text."""
     excused_by: Literal["suppression", "baseline"] | None = None
     excuse: str = ""
+    change: str = ""
+    """For a change of contract, the words of ours that stand for its severity, such as `possibly breaking`."""
+    rank: int = sys.maxsize
+    """Within a severity, the lowest comes first."""
 
     @property
     def headline(self) -> str:
@@ -60,7 +62,7 @@ class Section:
     """One server, or several taken together. `name`, `problem` and `address` are untrusted."""
 
     name: str
-    status: Status
+    status: Verdict
     entries: tuple[Entry, ...] = ()
     problem: tuple[str, ...] = ()
     """Why it was not measured, then what to try."""
@@ -88,10 +90,12 @@ class Run:
     gate: str
     """A sentence of ours that says what fails the run."""
     notices: tuple[str, ...] = ()
+    compares: bool = False
+    """Whether contracts were compared."""
 
     @property
-    def status(self) -> Status:
-        return min((section.status for section in self.sections), key=STATUSES.index, default="SKIPPED")
+    def status(self) -> Verdict:
+        return overall(section.status for section in self.sections)
 
 
 def shown(text: str, limit: int = 2000) -> str:
@@ -102,10 +106,10 @@ def shown(text: str, limit: int = 2000) -> str:
 
 def by_topic(entries: Iterable[Entry]) -> list[list[Entry]]:
     """Entries of one topic and severity together: the gravest first, then the most frequent."""
-    groups: dict[tuple[int, str], list[Entry]] = {}
+    groups: dict[tuple[int, int, str], list[Entry]] = {}
     for entry in entries:
-        groups.setdefault((SEVERITIES.index(entry.severity), entry.topic.id), []).append(entry)
-    return [groups[key] for key in sorted(groups, key=lambda key: (key[0], -len(groups[key]), key[1]))]
+        groups.setdefault((SEVERITIES.index(entry.severity), entry.rank, entry.topic.id), []).append(entry)
+    return [groups[key] for key in sorted(groups, key=lambda key: (key[:2], -len(groups[key]), key[2]))]
 
 
 def from_scan(result: ScanResult) -> Run:
@@ -135,17 +139,15 @@ _GATES: dict[Severity | None, str] = {
 
 def _server(report: ServerReport, result: ScanResult, topics: Mapping[str, Topic]) -> Section:
     attempt = report.attempt
-    status: Status = "SKIPPED" if report.outcome == "skipped" else "NOT MEASURED"
-    if listed := report.outcome == "listed":
-        status = "FAIL" if result.fails(report.findings) else "PASS"
+    listed = report.outcome == "listed"
     return Section(
         name=report.name,
-        status=status,
+        status=verdict(report, result.fail_on),
         entries=(
             *(_entry(finding, result, topics) for finding in report.findings),
             *(_entry(excused.finding, result, topics, excused) for excused in report.excused),
         ),
-        problem=() if listed else _problem(attempt),
+        problem=() if listed else problem(attempt),
         checks=tuple(dict.fromkeys(topic.category for topic in topics.values())) if listed else (),
         figures=_figures(report) if listed else {},
         providers=report.providers,
@@ -168,7 +170,7 @@ def _combined(together: Combined, result: ScanResult, topics: Mapping[str, Topic
     )
 
 
-def _problem(attempt: Attempt) -> tuple[str, ...]:
+def problem(attempt: Attempt) -> tuple[str, ...]:
     return (f"{attempt.outcome}: {attempt.evidence}", *([attempt.advice] if attempt.advice else []))
 
 

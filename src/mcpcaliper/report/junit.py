@@ -62,7 +62,7 @@ def _outcome(entries: list[Entry]) -> Element:
     outcome = Element("system-out")
     if failing := [entry for entry in entries if entry.fails]:
         more = f" (and {len(failing) - 1:,} more)" if len(failing) > 1 else ""
-        outcome = Element("failure", type=failing[0].severity, message=failing[0].headline + more)
+        outcome = Element("failure", type=failing[0].change or failing[0].severity, message=failing[0].headline + more)
     outcome.text = _text(entries)
     return outcome
 
@@ -71,7 +71,7 @@ def _text(entries: Iterable[Entry]) -> str:
     paragraphs = []
     for entry in entries:
         excuse = [f"Excused by a {entry.excused_by}: {shown(entry.excuse)}"] if entry.excused_by else []
-        paragraphs.append(f"{entry.severity}: " + "\n".join([*entry.lines(), *excuse]))
+        paragraphs.append(f"{entry.change or entry.severity}: " + "\n".join([*entry.lines(), *excuse]))
     return "\n\n".join(paragraphs)
 
 

@@ -13,7 +13,9 @@ import click
 
 from mcpcaliper.report.escape import visible
 
-Style = Literal["plain", "strong", "faint", "accent", "good", "warning", "error", "note", "pass", "fail", "unmeasured"]
+Style = Literal[
+    "plain", "strong", "faint", "accent", "good", "warning", "error", "note", "pass", "fail", "unmeasured", "removed"
+]
 
 # Only the terminal's own eight colours, so that light and dark themes both work.
 _STYLES: dict[Style, dict[str, Any]] = {
@@ -21,6 +23,7 @@ _STYLES: dict[Style, dict[str, Any]] = {
     "faint": {"dim": True},
     "accent": {"fg": "cyan"},
     "good": {"fg": "green"},
+    "removed": {"fg": "red"},
     "warning": {"fg": "yellow", "bold": True},
     "error": {"fg": "red", "bold": True},
     "note": {"fg": "blue", "bold": True},
@@ -137,7 +140,7 @@ def _wrapped(spans: Sequence[Span], width: int) -> Iterator[list[Span]]:
 
 
 class Page:
-    """Lines for a terminal, none wider than `width`."""
+    """Lines for a terminal, none but a `command` wider than `width`."""
 
     def __init__(self, width: int, *, color: bool) -> None:
         self.width = min(max(width, _MIN_WIDTH), _MAX_WIDTH)
@@ -168,6 +171,10 @@ class Page:
     def line(self, text: Text, indent: int = 0) -> None:
         """One line, clipped."""
         self._add([Span(" " * indent), *_clipped(_spans(text), self.width - indent)])
+
+    def command(self, lead: str, command: str) -> None:
+        """A line to copy, so neither clipped nor wrapped."""
+        self._add(_spans([lead, Span(command, "strong")]))
 
     def paragraph(self, text: Text, indent: int = 0, lead: Text = "") -> None:
         """Wrapped text. `lead` opens the first line, and the others hang under the text."""

@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from mcpcaliper.checks.result import ScanResult
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.model.vocabulary import SEVERITIES
-from mcpcaliper.report.entries import STATUSES, Entry, Run, Section, by_topic, from_scan, shown
+from mcpcaliper.report.entries import Entry, Run, Section, by_topic, from_scan, shown
 from mcpcaliper.report.layout import plural
+from mcpcaliper.report.verdict import VERDICTS
 
 LIMIT = 65_536
 """GitHub's limit for a comment, in characters. We count bytes, which are never fewer."""
@@ -27,7 +28,7 @@ def render(result: ScanResult) -> str:
 
 
 def write(run: Run) -> str:
-    sections = sorted(run.sections, key=lambda section: STATUSES.index(section.status))
+    sections = sorted(run.sections, key=lambda section: VERDICTS.index(section.status))
     footer = _footer(sections)
     for examples in _EXAMPLES:
         blocks, whole = _fitting(_blocks(run, sections, examples), LIMIT - len(f"{_CUT}\n\n{footer}\n".encode()) - 1)
@@ -49,7 +50,7 @@ def _fitting(blocks: Iterable[str], room: int) -> tuple[list[str], bool]:
 
 def _blocks(run: Run, sections: Sequence[Section], examples: int) -> Iterator[str]:
     yield f"## mcpcaliper: {run.status}"
-    yield f"{_counts(sections)} {run.gate}"
+    yield f"{_counts(sections, run.compares)} {run.gate}"
     rows = sections[:_ROWS]
     yield _table([{"Server": _cell(row.name), "Result": row.status, **row.figures} for row in rows])
     if judged := [row for row in rows if row.providers]:
@@ -70,14 +71,18 @@ def _blocks(run: Run, sections: Sequence[Section], examples: int) -> Iterator[st
             yield "Excused:\n\n" + _list(lines[:examples], len(lines))
 
 
-def _counts(sections: Sequence[Section]) -> str:
-    found = Counter(entry.severity for section in sections for entry in section.counted)
-    parts = [plural(found[severity], severity) for severity in SEVERITIES if found[severity]]
+def _counts(sections: Sequence[Section], compares: bool) -> str:
+    counted = sorted((entry for section in sections for entry in section.counted), key=lambda entry: entry.rank)
+    parts = [f"{n:,} {word}" for word, n in Counter(entry.change for entry in counted if entry.change).items()]
+    if compares and not parts and any(not section.problem for section in sections):
+        parts.append("no changes" if any(section.status == "NOT MEASURED" for section in sections) else "No changes")
+    found = Counter(entry.severity for entry in counted if not entry.change)
+    parts += [plural(found[severity], severity) for severity in SEVERITIES if found[severity]]
     if unmeasured := sum(section.status == "NOT MEASURED" for section in sections):
         parts.insert(0, f"{plural(unmeasured, 'server')} could not be measured")
-    if excused := sum(len(section.entries) for section in sections) - found.total():
+    if excused := sum(len(section.entries) for section in sections) - len(counted):
         parts.append(f"{excused:,} excused")
-    return (", ".join(parts) or "No findings") + "."
+    return (", ".join(parts) or ("Nothing was compared" if compares else "No findings")) + "."
 
 
 def _verdicts(section: Section) -> dict[str, str]:
@@ -93,8 +98,10 @@ def _table(rows: Sequence[dict[str, str]]) -> str:
 def _group(group: Sequence[Entry], examples: int) -> Iterator[str]:
     topic, severity = group[0].topic, group[0].severity
     count = f" ×{len(group):,}" if len(group) > 1 else ""
-    yield f"**{severity}** `{topic.id}`{count}" + (f": {_prose(topic.summary)}" if topic.summary else "")
-    listed = group[: min(examples, 3) if severity == "note" else examples]
+    yield f"**{group[0].change or severity}** `{topic.id}`{count}" + (
+        f": {_prose(topic.summary)}" if topic.summary else ""
+    )
+    listed = group[: min(examples, 3) if severity == "note" and not group[0].change else examples]
     yield _list([_item(entry) for entry in listed], len(group))
     for fix in dict.fromkeys(entry.fix for entry in listed if entry.fix):
         yield "Fix: " + (_prose(fix) if fix == topic.fix else _code(fix))
@@ -106,7 +113,7 @@ def _list(items: Sequence[str], total: int) -> str:
 
 def _item(entry: Entry) -> str:
     place = " at ".join(_code(part, 160) for part in (entry.tool, entry.pointer) if part)
-    details = (f"\n  - {label}: {_code(text)}" for label, text in entry.details)
+    details = (f"\n  - {label}: {_code(text, 2000 if entry.change else 500)}" for label, text in entry.details)
     return "- " + (f"{place}: " if place else "") + _code(entry.message) + "".join(details)
 
 

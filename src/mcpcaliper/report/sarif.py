@@ -93,7 +93,7 @@ def _rule(topic: Topic) -> dict[str, Any]:
     advice = [f"{label}: {text}" for label, text in (("Fix", topic.fix), ("Source", topic.source)) if text]
     rule = {
         "id": topic.id,
-        "name": topic.id.title().replace("-", ""),
+        "name": re.sub("[-/]", "", topic.id.title()),
         "shortDescription": _message(shown(summary, 500)),
         "fullDescription": _message(shown(summary, 900)),
         "help": _message("\n\n".join([summary, *advice])),

@@ -7,7 +7,7 @@ from mcpcaliper.checks.result import ScanResult, ServerReport, TokenCost
 from mcpcaliper.model.vocabulary import SEVERITIES, Severity
 from mcpcaliper.report.findings import add_excused, add_findings, by_rule
 from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, plural
-from mcpcaliper.report.verdict import BADGES, Verdict, add_providers, counts, letter, verdict
+from mcpcaliper.report.verdict import BADGES, Verdict, add_providers, counts, letter, scan_verdict, verdict
 
 _COLUMNS = (
     Column("Result"),
@@ -32,11 +32,14 @@ def add_overview(page: Page, result: ScanResult, verbose: bool) -> None:
     """The verdict on them all, a row for each, and the totals of those that were measured."""
     reports, fail_on = result.servers, result.fail_on
     verdicts = Counter(verdict(report, fail_on) for report in reports)
-    # The order of the exit codes: a server that was not seen outweighs a finding.
-    failed = verdicts["FAIL"] or any(result.fails(group.findings) for group in result.combined)
-    overall: Verdict = "NOT MEASURED" if verdicts["NOT MEASURED"] else "FAIL" if failed else "PASS"
-    words: dict[Verdict, str] = {"PASS": "passed", "FAIL": "failed", "NOT MEASURED": "not measured"}
+    words: dict[Verdict, str] = {
+        "PASS": "passed",
+        "FAIL": "failed",
+        "NOT MEASURED": "not measured",
+        "SKIPPED": "skipped",
+    }
     tally = [f"{verdicts[key]:,} {word}" for key, word in words.items() if verdicts[key]]
+    overall = scan_verdict(result)
     page.facts([Span(plural(len(reports), "server"), "strong"), *tally], [page.badge(overall, BADGES[overall]), "  "])
     page.divider()
     columns = (Column("Server", shrinks_to=page.width // 3), *_COLUMNS)
@@ -44,6 +47,11 @@ def add_overview(page: Page, result: ScanResult, verbose: bool) -> None:
     if listed := [report for report in reports if report.outcome == "listed"]:
         page.divider()
         _add_totals(page, listed, fail_on)
+    add_together(page, result, verbose)
+
+
+def add_together(page: Page, result: ScanResult, verbose: bool) -> None:
+    """What each client would send in one request: its cost, and what the providers make of it."""
     for group in result.combined:
         page.blank()
         together = f"{plural(group.tool_count, 'tool')} on {plural(len(group.servers), 'server')}"
@@ -64,7 +72,12 @@ def add_tally(page: Page, reports: Sequence[ServerReport]) -> None:
             for (severity, rule), group in groups.items()
         ]
         page.table(_TALLY_COLUMNS, rows)
-    if unmeasured := [report for report in reports if report.outcome != "listed"]:
+    if disabled := [report for report in reports if report.attempt.disabled]:
+        page.blank()
+        page.line(Span("Skipped", "accent"))
+    for report in disabled:
+        page.paragraph([Span(clip(report.name, page.width), "strong"), "  ", clip(report.attempt.evidence, 600)])
+    if unmeasured := [report for report in reports if report.outcome != "listed" and not report.attempt.disabled]:
         page.blank()
         page.line(Span("Not measured", "accent"))
     for report in unmeasured:
@@ -79,7 +92,10 @@ def add_tally(page: Page, reports: Sequence[ServerReport]) -> None:
 def _row(report: ServerReport, fail_on: Severity | None) -> list[Text]:
     name = clip(report.name, 80)
     if report.outcome != "listed":
-        return [name, Span(report.outcome, "warning"), *[_NOTHING] * (len(_COLUMNS) - 1)]
+        why = Span("SKIPPED", "faint") if report.attempt.disabled else Span(report.outcome, "warning")
+        if report.outcome == "skipped" and not report.attempt.disabled:
+            why = Span("NOT MEASURED", "warning")
+        return [name, why, *[_NOTHING] * (len(_COLUMNS) - 1)]
     word = verdict(report, fail_on)
     style: Style = "good" if word == "PASS" else "error"
     found = Counter(finding.severity for finding in report.findings)

@@ -2,24 +2,41 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Literal, get_args
 
-from mcpcaliper.checks.result import Grades, ServerReport
+from mcpcaliper.checks.result import Grades, ScanResult, ServerReport
+from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.vocabulary import DEFAULT_PROVIDERS, SEVERITIES, ProviderVerdict, Severity
 from mcpcaliper.report.layout import Page, Span, Style, Text, plural
 
-Verdict = Literal["PASS", "FAIL", "NOT MEASURED"]
+Verdict = Literal["NOT MEASURED", "FAIL", "PASS", "SKIPPED"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+"""Gravest first, as with the exit codes: a server that was not seen outweighs a finding."""
 
-BADGES: dict[Verdict, Style] = {"PASS": "pass", "FAIL": "fail", "NOT MEASURED": "unmeasured"}
+BADGES: dict[Verdict, Style] = {"PASS": "pass", "FAIL": "fail", "NOT MEASURED": "unmeasured", "SKIPPED": "faint"}
 _PROVIDER_STYLES: dict[ProviderVerdict, Style] = {"accepted": "good", "may-refuse": "warning", "refused": "error"}
 _GRADE_STYLES: dict[str, Style] = {"A": "good", "B": "good", "C": "warning", "D": "warning", "F": "error"}
 
 
 def verdict(report: ServerReport, fail_on: Severity | None) -> Verdict:
     if report.outcome != "listed":
-        return "NOT MEASURED"
+        return absence(report.attempt)
     return "FAIL" if fail_on and any(finding.reaches(fail_on) for finding in report.findings) else "PASS"
+
+
+def absence(attempt: Attempt) -> Verdict:
+    """For a server that gave no tools. Only a disabled entry is harmless: any other skip fails the run."""
+    return "SKIPPED" if attempt.disabled else "NOT MEASURED"
+
+
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=VERDICTS.index, default="SKIPPED")
+
+
+def scan_verdict(result: ScanResult) -> Verdict:
+    clashes: list[Verdict] = ["FAIL" for group in result.combined if result.fails(group.findings)]
+    return overall([*(verdict(report, result.fail_on) for report in result.servers), *clashes])
 
 
 def counts(findings: Iterable[Finding], fail_on: Severity | None) -> list[Span]:

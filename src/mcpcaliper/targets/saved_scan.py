@@ -106,6 +106,7 @@ def _attempt(entry: _Entry) -> Attempt:
         advice=entry.get("advice", str),
         liveness=entry.word("liveness", get_args(Liveness), "unverified"),
         states=States(**{field.name: states.word(field.name, get_args(State), "unknown") for field in fields(States)}),
+        disabled=outcome == "skipped" and bool(entry.get("disabled", bool)),
         address=entry.get("address", str),
         snapshot=_snapshot(entry) if outcome == "listed" else None,
         deviations=_deviations(entry),

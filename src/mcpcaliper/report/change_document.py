@@ -1,0 +1,69 @@
+"""The JSON that `diff` and `check` print."""
+
+from typing import Any
+
+from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.contract.result import DiffResult, ServerDiff
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.change import Change
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.report.changes import allowed_classes
+from mcpcaliper.report.document import FORMAT, dumps, scan_document
+
+
+def render(diff: DiffResult, scan: ScanResult | None) -> str:
+    """What schemas/diff.json describes. With a scan, schemas/scan.json describes it too."""
+    document = {
+        "format": FORMAT,
+        "mcpcaliper": VERSION,
+        "old": diff.old,
+        "new": diff.new,
+        "allow": allowed_classes(diff),
+        "changes": [_change(change, diff) for change in diff.changes],
+        # Not `servers`, by which a saved scan is known.
+        "compared": [_compared(server, diff) for server in diff.servers],
+        **(scan_document(scan) if scan else {}),
+        "notices": list(dict.fromkeys([*(scan.notices if scan else ()), *diff.notices])),
+    }
+    return dumps(document)
+
+
+def _change(change: Change, diff: DiffResult) -> dict[str, Any]:
+    old_text, new_text = change.texts or (None, None)
+    return {
+        "server": change.server,
+        "tool": change.tool,
+        "class": change.class_,
+        "kind": change.kind,
+        "certain": change.certain,
+        "allowed": not diff.fails(change),
+        "pointer": change.pointer,
+        "message": change.message,
+        "witness": change.witness,
+        "old_text": old_text,
+        "new_text": new_text,
+    }
+
+
+def _compared(server: ServerDiff, diff: DiffResult) -> dict[str, Any]:
+    tokens = None
+    if server.tokens:
+        before, after = server.tokens
+        tokens = {"encoding": diff.encoding, "old": before, "new": after, "change": after - before}
+    return {
+        "server": server.name,
+        "change_count": None if server.unmeasured else len(server.changes),
+        "tokens": tokens,
+        "unmeasured": _unmeasured(server.unmeasured) if server.unmeasured else None,
+    }
+
+
+def _unmeasured(attempt: Attempt) -> dict[str, Any]:
+    return {
+        "address": attempt.address,
+        "measured_at": attempt.measured_at,
+        "outcome": attempt.outcome,
+        "disabled": attempt.disabled,
+        "evidence": attempt.evidence,
+        "advice": attempt.advice,
+    }
