@@ -1,6 +1,8 @@
 """Attempts that stand for what the probe gives."""
 
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -73,3 +75,16 @@ def failed():
         return assess(replace(attempt, **fields))
 
     return failed
+
+
+@pytest.fixture
+def assert_snapshot():
+    """Compares a text with its file in snapshots/, which `UPDATE_SNAPSHOTS=1` rewrites."""
+
+    def assert_snapshot(name, text):
+        path = Path(__file__).parent / "snapshots" / f"{name}.txt"
+        if os.environ.get("UPDATE_SNAPSHOTS"):
+            path.write_text(text, encoding="utf-8")
+        assert text == path.read_text(encoding="utf-8")
+
+    return assert_snapshot

@@ -1,8 +1,6 @@
 """What a person sees. `UPDATE_SNAPSHOTS=1` rewrites the files in snapshots/."""
 
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import click
 import pytest
@@ -14,8 +12,6 @@ from mcpcaliper.checks.catalog import RULES
 from mcpcaliper.checks.result import ScanResult, ToolCost
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.report.card import render
-
-SNAPSHOTS = Path(__file__).parent / "snapshots"
 
 
 def show(*reports, width=80, color=False, verbosity=0, fail_on="error", **options):
@@ -50,12 +46,9 @@ def faulty(listed):
         ("folder-narrow", "healthy faulty failed", {"summary": True, "width": 40}),
     ],
 )
-def test_snapshot(listed, failed, faulty, name, servers, options):
+def test_snapshot(listed, failed, faulty, assert_snapshot, name, servers, options):
     reports = [{"healthy": listed(), "faulty": faulty, "failed": failed()}[key] for key in servers.split()]
-    text, path = show(*reports, **options), SNAPSHOTS / f"{name}.txt"
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        path.write_text(text, encoding="utf-8")
-    assert text == path.read_text(encoding="utf-8")
+    assert_snapshot(name, show(*reports, **options))
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,7 @@ def test_an_excused_error_passes_with_its_reason(listed):
 
 
 def test_each_server_is_a_suite(listed, failed):
-    root = parsed(ScanResult(servers=(listed(), failed(), failed(name="off", outcome="skipped"))))
+    root = parsed(ScanResult(servers=(listed(), failed(), failed(name="off", outcome="skipped", disabled=True))))
     assert {suite.get("name"): counts(suite) for suite in root} == {
         "notes": [0, 0, 0],
         "chat": [0, 1, 0],

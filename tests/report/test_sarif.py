@@ -71,7 +71,7 @@ def test_an_unmeasured_server_is_not_a_clean_run(run_of, failed):
 
 
 def test_a_disabled_server_is_only_a_notification(run_of, failed):
-    run = run_of(ScanResult(servers=(failed(outcome="skipped"),)))
+    run = run_of(ScanResult(servers=(failed(outcome="skipped", disabled=True),)))
     (invocation,) = run["invocations"]
     assert invocation["executionSuccessful"] and not run["results"]
     assert invocation["toolExecutionNotifications"][0]["level"] == "note"

@@ -40,7 +40,8 @@ def render(diff: DiffResult, scan: ScanResult | None, *, width: int, color: bool
     carded = [report.attempt for report in scan.servers] if scan and verbose else []
     for name, attempt in unmeasured:
         if attempt not in carded:
-            _add_heading(page, absence(attempt), name, [Span(attempt.outcome, "warning"), "not compared"])
+            cause = [] if attempt.disabled else [Span(attempt.outcome, "warning")]
+            _add_heading(page, absence(attempt), name, [*cause, "not compared"])
             add_failure(page, attempt, verbose)
     if scan:
         _add_scan(page, scan, verbose)

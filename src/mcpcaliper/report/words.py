@@ -38,7 +38,7 @@ def compare(old: str, new: str) -> tuple[Piece, ...]:
     runs: list[tuple[bool, list[str], list[str]]] = []
     steps = list(_steps(old, new))
     for index, (before, after) in enumerate(steps):
-        kept = before == after and not (len(before) <= _MAX_BRIDGE and 0 < index < len(steps) - 1)
+        kept = before == after and not _is_bridge(steps, index)
         if not runs or runs[-1][0] != kept:
             runs.append((kept, [], []))
         runs[-1][1].append(before)
@@ -48,6 +48,13 @@ def compare(old: str, new: str) -> tuple[Piece, ...]:
         before, after = "".join(olds), "".join(news)
         pieces += [Piece("kept", before)] if before == after else [Piece("removed", before), Piece("added", after)]
     return tuple(piece for piece in pieces if piece.text)
+
+
+def _is_bridge(steps: Sequence[tuple[str, str]], index: int) -> bool:
+    """Whether a shared scrap joins the edits around it. An edit of white space stays alone, or it would not be seen."""
+    if len(steps[index][0]) > _MAX_BRIDGE or not 0 < index < len(steps) - 1:
+        return False
+    return all(before.split() != after.split() for before, after in (steps[index - 1], steps[index + 1]))
 
 
 def _steps(old: str, new: str) -> Iterator[tuple[str, str]]:

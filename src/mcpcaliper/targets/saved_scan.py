@@ -9,7 +9,7 @@ from mcpcaliper.model.deviation import DEVIATION_KINDS, Deviation
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import compact
 from mcpcaliper.model.snapshot import Snapshot
-from mcpcaliper.model.target import SavedTarget, Target, UnmeasuredTarget
+from mcpcaliper.model.target import DisabledTarget, SavedTarget, Target, UnmeasuredTarget
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.model.vocabulary import OUTCOMES, Liveness, State, Transport
 from mcpcaliper.targets.saved_shapes import check_count, json_type
@@ -74,7 +74,7 @@ def _target(entry: _Entry, origin: str, slips: tuple[Deviation, ...]) -> Target:
     attempt = _attempt(entry)
     measured_at = attempt.measured_at or None
     if attempt.snapshot is None:
-        return UnmeasuredTarget(
+        return (DisabledTarget if attempt.disabled else UnmeasuredTarget)(
             name=attempt.name,
             outcome=attempt.outcome,
             evidence=attempt.evidence,
