@@ -111,11 +111,14 @@ class _Reader:
             return self._unconfigured()
         if not listed:
             command[:1] = self._program(command[0].strip(), folder or self.values.workspace, env)
-        if os.name != "nt" and [word.lower() for word in command[:2]] in (["cmd", "/c"], ["cmd.exe", "/c"]):
-            if command[2:] and not shutil.which(command[0]):
-                self.notices.append("`cmd /c` is for Windows, so the command is run without it")
-                command = [*self._program(command[2], folder or self.values.workspace, env), *command[3:]]
-        return typed.stdio_target(command, env, self.entry.name, folder and os.path.normpath(folder))
+        if (
+            re.fullmatch(r"(?i)cmd(?:\.exe)? /c", " ".join(command[:2]))
+            and command[2:]
+            and not shutil.which(command[0])
+        ):
+            self.notices.append("`cmd /c` is for Windows, so the command is run without it")
+            command = [*self._program(command[2], folder or self.values.workspace, env), *command[3:]]
+        return typed.stdio_target(command, env, self.entry.name, os.path.normpath(folder) if folder else None)
 
     def _program(self, text: str, folder: Path, env: Mapping[str, str]) -> list[str]:
         """A command with spaces is a path if there is such a file, and otherwise a whole command line."""

@@ -18,7 +18,13 @@ def resolve(configs: Sequence[ConfigFile], cwd: Path) -> tuple[list[Entry], list
             entries += config.local_entries(key)
     notices = [notice for config in configs for notice in config.notices()]
     winners: dict[str, Entry] = {}
+    trust = _codex_trust(configs, cwd)
     for entry in entries:
+        if entry.client is CODEX and entry.project and trust == "untrusted":
+            winners.setdefault(entry.name, replace(entry, switched_off="Codex does not trust this project"))
+            continue
+        if entry.client is CODEX and entry.project and trust != "trusted":
+            notices.append(f"{entry.path}: {entry.name}: Codex loads it only if you trust the project")
         if earlier := winners.get(entry.name):
             if entry.client and entry.client.merges:
                 entry = replace(entry, fields=_merged(earlier.fields, entry.fields))
@@ -26,7 +32,14 @@ def resolve(configs: Sequence[ConfigFile], cwd: Path) -> tuple[list[Entry], list
                 winner = "another entry of this file" if entry.path == earlier.path else f"the entry in {entry.path}"
                 notices.append(f"{earlier.path}: {entry.name}: is shadowed by {winner}")
         winners[entry.name] = entry
-    return [replace(entry, switched_off=_switch(entry, configs, cwd)) for entry in winners.values()], notices
+    return [replace(e, switched_off=e.switched_off or _switch(e, configs, cwd)) for e in winners.values()], notices
+
+
+def _codex_trust(configs: Sequence[ConfigFile], cwd: Path) -> Any:
+    for config in configs:
+        if config.project is None and (key := config.project_key(cwd)) is not None:
+            return config.document.at("projects", key, "trust_level")
+    return None
 
 
 def _merged(base: Any, over: Any) -> Any:
@@ -50,9 +63,6 @@ def _switch(entry: Entry, configs: Sequence[ConfigFile], cwd: Path) -> str | Non
         for setting in ("disabledMcpServers", "disabledMcpjsonServers")[: 2 if from_project_file else 1]:
             if _lists(config.document.at("projects", key, setting), entry):
                 return f"disabled for this project ({setting})"
-        trust = config.document.at("projects", key, "trust_level")
-        if config.client is CODEX and from_project_file and trust == "untrusted":
-            return "Codex does not trust this project"
     return "disabled in the config (not in mcp.allowed)" if allowed and not _lists(allowed, entry) else None
 
 
