@@ -26,6 +26,7 @@ _OPTIONS = (
         metavar="PORT",
         help="Where the browser returns after --login.",
     ),
+    click.option("--issuer", metavar="URL", help="Send the client's secret to this authorization server only."),
     click.option("--logout", is_flag=True, help="Delete the stored tokens of these servers first."),
 )
 
@@ -39,9 +40,9 @@ def login_options(function: Any) -> Any:
 
 def take_login(values: dict[str, Any]) -> Login:
     """Pop the values of `login_options`. Without any of them, the result allows stored tokens only."""
-    browser, client_id, secret_file, scopes, port, forget = (
+    browser, client_id, secret_file, scopes, port, forget, issuer = (
         values.pop(name, None)
-        for name in ("login", "client_id", "client_secret_file", "scopes", "callback_port", "logout")
+        for name in ("login", "client_id", "client_secret_file", "scopes", "callback_port", "logout", "issuer")
     )
     if client_id is not None and not client_id.strip():
         raise InputError("--client-id is empty")
@@ -51,6 +52,8 @@ def take_login(values: dict[str, Any]) -> Login:
         raise InputError("--callback-port needs --login")
     if scopes and not (browser or client_id):
         raise InputError("--scope needs --login or --client-id")
+    if issuer is not None and not ((browser or client_id) and issuer.startswith(("https://", "http://"))):
+        raise InputError("--issuer takes an https URL, and needs --login or --client-id")
     secret = _read_secret(secret_file) if client_id else None
     if client_id and not (browser or secret):
         raise InputError(f"--client-id needs --login, or a secret in {SECRET_VARIABLE} or --client-secret-file")
@@ -61,6 +64,7 @@ def take_login(values: dict[str, Any]) -> Login:
         scope=" ".join(scopes or ()) or None,
         callback_port=port or 0,
         forget=bool(forget),
+        issuer=issuer,
     )
 
 

@@ -7,6 +7,7 @@ from mcpcaliper.model.target import HttpTarget
 from mcpcaliper.probe.failure import Failure, explain_error
 from mcpcaliper.wire.failures import ConnectError, StatusError, WireError
 from mcpcaliper.wire.http_client import retry_after
+from mcpcaliper.wire.login import Login
 from mcpcaliper.wire.remote import HttpConnection
 
 _PASS_HEADER = "Pass a credential with --header 'Authorization: Bearer …'."
@@ -46,6 +47,17 @@ def explain(error: WireError | TimeoutError, connection: HttpConnection, target:
     return replace(failure, tail=tuple(client.trail))
 
 
+def explain_oauth(refusal: str, problem: WireError | None, login: Login) -> tuple[str, str]:
+    """Evidence and advice for a server that still refuses after OAuth has done what it may."""
+    if not login.grant:
+        advice = "The stored login no longer works. Renew it with --login, or with --client-id for client credentials."
+        return problem.evidence if problem else refusal, advice
+    if problem:
+        retry = "Try --login again" if login.grant == "browser" else "Check the client's ID and secret"
+        return f"OAuth failed: {problem.evidence}", problem.advice or f"{retry}, or pass a token with --header."
+    return refusal, "The server refused a token that was just issued. Check the account's rights, and --scope."
+
+
 def _explain_status(error: StatusError, credentials_advice: str) -> Failure:
     status, evidence = error.status, error.evidence
     is_page = error.body.lstrip().startswith("<")
@@ -80,10 +92,13 @@ def _explain_status(error: StatusError, credentials_advice: str) -> Failure:
 
 
 def _credentials_advice(error: StatusError, connection: HttpConnection, target: HttpTarget) -> str:
+    metadata = _METADATA.search(error.headers.get("www-authenticate", ""))
     if elsewhere := connection.client.withheld_from:
         return f"Your credentials were not sent on to {elsewhere}. If you trust it, scan that address directly."
-    if target.headers:
+    if connection.client.left_home:
+        return f"It redirects to {connection.client.url}. If you trust it, scan that address with --login or --header."
+    if any(name.lower() == "authorization" for name in target.headers) or (target.headers and not metadata):
         return "The server did not take the headers that you passed. Check the credential and its header's name."
-    if metadata := _METADATA.search(error.headers.get("www-authenticate", "")):
-        return f"It uses OAuth (see {metadata[1]}). {_PASS_HEADER}"
-    return _PASS_HEADER
+    if metadata:
+        return f"It uses OAuth (see {metadata[1]}). Add --login, or pass a token with --header."
+    return f"{_PASS_HEADER} If the server uses OAuth, add --login."

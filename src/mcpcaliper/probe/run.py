@@ -16,7 +16,7 @@ from mcpcaliper.model.target import DisabledTarget, HttpTarget, SavedTarget, Std
 from mcpcaliper.model.vocabulary import Liveness, State
 from mcpcaliper.probe.failure import Failure
 from mcpcaliper.probe.options import ProbeOptions
-from mcpcaliper.wire.failures import WireError
+from mcpcaliper.wire.failures import StatusError, WireError
 from mcpcaliper.wire.listing import take_snapshot
 from mcpcaliper.wire.stdio import StdioConnection
 
@@ -66,6 +66,8 @@ async def probe(target: Target, options: ProbeOptions) -> Attempt:
         address=redactor.text(shlex.join(target.command) if isinstance(target, StdioTarget) else target.url),
     )
     try:
+        if isinstance(target, HttpTarget) and options.login:
+            return await _converse_with_oauth(target, options, redactor, blank)
         return await _converse(target, options, redactor, blank)
     except Exception as error:  # noqa: BLE001 - our own bug is this target's outcome, and spares the others
         advice = "This is a fault of mcpcaliper or of this machine, and says nothing about the server."
@@ -112,9 +114,44 @@ def _connect(target: StdioTarget | HttpTarget, options: ProbeOptions) -> "StdioC
     return HttpConnection(target, AddressPolicy.for_url(target.url, allow_private=options.allow_private))
 
 
-async def _converse(
-    target: StdioTarget | HttpTarget, options: ProbeOptions, redactor: Redactor, blank: Attempt
+async def _converse_with_oauth(
+    target: HttpTarget, options: ProbeOptions, redactor: Redactor, blank: Attempt
 ) -> Attempt:
+    """Start over after each new token. The attempt is that of the last conversation."""
+    from mcpcaliper.probe import remote
+    from mcpcaliper.wire.addresses import AddressPolicy
+    from mcpcaliper.wire.oauth import Authorizer, asks_for_token
+
+    assert options.login
+    policy = AddressPolicy.for_url(target.url, allow_private=options.allow_private)
+    oauth = Authorizer(target.url, options.login, policy, options.timeout)
+    others = {name: value for name, value in target.headers.items() if name.lower() != "authorization"}
+    own_credential = len(others) < len(target.headers) or "@" in target.url.split("/")[2]
+    if not own_credential:
+        await oauth.resume()
+    while True:
+        sent = replace(target, headers=others | {"Authorization": f"Bearer {oauth.token}"}) if oauth.token else target
+        refusals: list[StatusError] = []
+        attempt = await _converse(sent, options, redactor.plus(oauth.secrets), blank, refusals.append)
+        if not (refusals and asks_for_token(refusals[0])) or (own_credential and not options.login.grant):
+            return attempt
+        if not await oauth.renew(refusals[0]):
+            break
+    if not (oauth.token or oauth.problem):
+        return attempt
+    evidence, advice = remote.explain_oauth(attempt.evidence, oauth.problem, options.login)
+    redactor = redactor.plus(oauth.secrets)
+    return replace(attempt, evidence=_line(evidence, redactor), advice=_line(advice, redactor))
+
+
+async def _converse(
+    target: StdioTarget | HttpTarget,
+    options: ProbeOptions,
+    redactor: Redactor,
+    blank: Attempt,
+    on_refusal: Callable[[StatusError], None] | None = None,
+) -> Attempt:
+    """`on_refusal` hears of an HTTP error from the target's own origin that ended the conversation."""
     connection = _connect(target, options)
     clock = asyncio.get_running_loop().time
     start = clock()
@@ -129,6 +166,10 @@ async def _converse(
         result = await take_snapshot(session, start + options.timeout)
         timings["list"] = clock() - opened
     except (WireError, TimeoutError) as error:
+        if on_refusal and isinstance(error, StatusError):
+            assert not isinstance(connection, StdioConnection)
+            if not connection.client.left_home:
+                on_refusal(error)
         result = _explain(error, connection, target, redactor, options.timeout)
     finally:
         await connection.close(politely=isinstance(result, Snapshot))

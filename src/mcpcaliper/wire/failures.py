@@ -70,6 +70,13 @@ class ConnectError(WireError):
         self.down = down
 
 
+class OAuthError(WireError):
+    """A login or a refresh gave no token."""
+
+    def __init__(self, evidence: str, advice: str | None = None) -> None:
+        super().__init__("needs-credentials", evidence, advice)
+
+
 class BrokenReplyError(WireError):
     """The connection ended inside a response's body."""
 

@@ -31,10 +31,6 @@ async def chunks(response: httpx2.Response, log: DeviationLog) -> AsyncGenerator
         inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     elif encoding not in ("", "identity", "utf-8"):
         raise WireError("protocol-error", f"the reply has Content-Encoding {encoding}, although we asked for identity")
-    # A response that an authentication flow has read is already decoded.
-    if response.is_stream_consumed:
-        yield response.content
-        return
     async with contextlib.aclosing(response.aiter_raw()) as raw:
         async for data in raw:
             if inflater is None:

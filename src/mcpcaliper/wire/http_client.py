@@ -81,7 +81,6 @@ class HttpClient:
         headers: Mapping[str, str],
         log: DeviationLog,
         policy: AddressPolicy,
-        auth: httpx2.Auth | None = None,
     ) -> None:
         typed = httpx2.URL(url)
         self.url = typed.copy_with(userinfo=b"", fragment=None)
@@ -92,12 +91,16 @@ class HttpClient:
         """The origin that a redirect led to and that did not get the user's credentials."""
         self.deadline = float("inf")
         self._home = origin(self.url)
-        self._auth = auth
         self._credentials = httpx2.Headers({name.encode(): value.encode() for name, value in headers.items()})
         if typed.userinfo:
             basic = base64.b64encode(f"{typed.username}:{typed.password}".encode()).decode()
             self._credentials.setdefault("Authorization", f"Basic {basic}")
         self._client = new_client(self.url, policy)
+
+    @property
+    def left_home(self) -> bool:
+        """Whether a redirect moved the conversation to another origin."""
+        return origin(self.url) != self._home
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -149,14 +152,11 @@ class HttpClient:
             at_home = origin(current) == self._home
             if at_home:
                 merged.update(self._credentials)
-            elif self._credentials or self._auth:
+            elif self._credentials:
                 self.withheld_from = f"{current.scheme}://{current.netloc.decode()}"
             if origin(current) != origin(start):
                 merged.pop(SESSION_HEADER, None)
-            response = await self._send(
-                self._client.build_request(method, current, headers=merged, content=body),
-                self._auth if at_home else None,
-            )
+            response = await self._send(self._client.build_request(method, current, headers=merged, content=body))
             if response.status_code not in _REDIRECTS or response.next_request is None:
                 if url is None and current != start:
                     self.log.add("redirect", f"{start} redirects to {current}")
@@ -168,9 +168,9 @@ class HttpClient:
         evidence = f"{label} was redirected more than {_MAX_REDIRECTS} times, last to {current}"
         raise WireError("http-error", evidence, "Look for a redirect loop, often over a trailing slash.")
 
-    async def _send(self, request: httpx2.Request, auth: httpx2.Auth | None) -> httpx2.Response:
+    async def _send(self, request: httpx2.Request) -> httpx2.Response:
         try:
-            response = await self._client.send(request, stream=True, auth=auth)
+            response = await self._client.send(request, stream=True)
         except (httpx2.TransportError, ssl.SSLError) as error:
             raise connect_error(request.url, error) from error
         except (httpx2.InvalidURL, UnicodeError) as error:

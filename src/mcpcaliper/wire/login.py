@@ -17,3 +17,5 @@ class Login:
     callback_port: int = 0
     forget: bool = False
     """Whether to delete what is stored for the server first."""
+    issuer: str | None = None
+    """The only authorization server that may be used."""

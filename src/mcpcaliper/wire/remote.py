@@ -2,8 +2,6 @@
 
 import asyncio
 
-import httpx2
-
 from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.target import HttpTarget
 from mcpcaliper.wire.addresses import AddressPolicy
@@ -21,9 +19,9 @@ _ENDPOINT_SECONDS = 10.0
 class HttpConnection:
     """Tries 2026-07-28, then `initialize`, then HTTP+SSE."""
 
-    def __init__(self, target: HttpTarget, policy: AddressPolicy, auth: httpx2.Auth | None = None) -> None:
+    def __init__(self, target: HttpTarget, policy: AddressPolicy) -> None:
         self.log = DeviationLog()
-        self.client = HttpClient(target.url, target.headers, self.log, policy, auth)
+        self.client = HttpClient(target.url, target.headers, self.log, policy)
         self._streamable = StreamableChannel(self.client)
         self.channel: Channel = self._streamable
         self._sse_only = target.transport == "sse"
