@@ -6,9 +6,11 @@ before it pays for any import.
 
 TYPE_CHECKING = False  # `typing` is one of those imports
 if TYPE_CHECKING:
-    from mcpcaliper.api import inspect_tools, scan, scan_async
+    from mcpcaliper.api import diff, inspect_tools, scan, scan_async
     from mcpcaliper.checks.result import ServerReport
+    from mcpcaliper.contract.result import DiffResult
     from mcpcaliper.model.attempt import Attempt
+    from mcpcaliper.model.change import Change
     from mcpcaliper.model.errors import InputError
     from mcpcaliper.model.finding import Finding
     from mcpcaliper.model.snapshot import Snapshot
@@ -18,6 +20,8 @@ from mcpcaliper.model.version import VERSION as __version__  # noqa: E402
 
 __all__ = [
     "Attempt",
+    "Change",
+    "DiffResult",
     "Finding",
     "HttpTarget",
     "InputError",
@@ -26,6 +30,7 @@ __all__ = [
     "StdioTarget",
     "Target",
     "__version__",
+    "diff",
     "inspect_tools",
     "scan",
     "scan_async",
@@ -33,6 +38,8 @@ __all__ = [
 
 _HOMES = {
     "Attempt": "model.attempt",
+    "Change": "model.change",
+    "DiffResult": "contract.result",
     "Finding": "model.finding",
     "HttpTarget": "model.target",
     "InputError": "model.errors",

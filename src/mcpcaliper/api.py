@@ -9,6 +9,8 @@ from typing import Any
 
 from mcpcaliper.checks.assess import assess
 from mcpcaliper.checks.result import CheckOptions, ServerReport
+from mcpcaliper.contract.result import DiffResult
+from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import Parser, TooDeepError
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
@@ -21,6 +23,7 @@ from mcpcaliper.targets.typed import parse_target, stdio_target
 
 TargetLike = str | os.PathLike[str] | Sequence[str] | Target
 """A URL or the path of a saved list, a command as a list of words, or a `Target`."""
+Comparable = TargetLike | ServerReport | Snapshot | Sequence[Mapping[str, Any]]
 
 
 def scan(
@@ -89,6 +92,33 @@ def inspect_tools(
         raise InputError(f"the tools are not plain JSON: {error}") from None
     target = SavedTarget(name=name, snapshot=Snapshot(tools=tuple(copied), instructions=instructions))
     return assess(known_attempt(target), _check_options(tokenizer, max_tokens, providers))
+
+
+def diff(
+    old: Comparable,
+    new: Comparable,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    tokenizer: Tokenizer = "cl100k_base",
+) -> DiffResult:
+    """Compare two servers: targets as for `scan`, reports, snapshots, or lists of tools.
+
+    A side that could not be measured gives no changes, so look at `measured` before you trust an empty `changes`.
+    """
+    from mcpcaliper.contract.compare import compare
+
+    before, after = (_attempt_of(side, timeout, tokenizer) for side in (old, new))
+    return compare([before], [after], (before.name, after.name), tokenizer=tokenizer)
+
+
+def _attempt_of(side: Any, timeout: float, tokenizer: Tokenizer) -> Attempt:
+    if isinstance(side, ServerReport):
+        return side.attempt
+    if isinstance(side, Snapshot):
+        return known_attempt(SavedTarget(name="tools", snapshot=side))
+    if isinstance(side, list | tuple) and not (side and isinstance(side[0], str | os.PathLike)):
+        return inspect_tools(side, tokenizer=tokenizer).attempt
+    return scan(side, timeout=timeout, tokenizer=tokenizer).attempt
 
 
 def _check_options(tokenizer: Tokenizer, max_tokens: int | None, providers: Sequence[str]) -> CheckOptions:

@@ -13,6 +13,11 @@ from mcpcaliper.model.vocabulary import PROVIDERS, SEVERITIES, TOKENIZERS
 from mcpcaliper.targets.settings import find_settings, read_settings
 
 # None of these has a default of its own, so that one left out falls to the settings file.
+settings_options = stack(
+    click.option("--tokenizer", type=click.Choice(TOKENIZERS), help=f"[default: {TOKENIZERS[0]}]"),
+    click.option("--settings", "settings_file", metavar="FILE", help="Use this in place of mcpcaliper.toml."),
+    click.option("--no-settings", is_flag=True, help="Read no settings file."),
+)
 judge_options = stack(
     click.option(
         "--fail-on",
@@ -27,7 +32,6 @@ judge_options = stack(
         metavar="NAME,...",
         help=f"Whose refusals count: {', '.join(PROVIDERS)}. The first three do, unless you name one of them.",
     ),
-    click.option("--tokenizer", type=click.Choice(TOKENIZERS), help=f"[default: {TOKENIZERS[0]}]"),
     click.option("--max-tokens", type=click.IntRange(min=0), metavar="N", help="A budget for each server's tool list."),
     click.option(
         "--context-window",
@@ -35,8 +39,7 @@ judge_options = stack(
         metavar="N",
         help=f"The window that the cost is set against.  [default: {DEFAULT_CONTEXT_WINDOW}]",
     ),
-    click.option("--settings", "settings_file", metavar="FILE", help="Use this in place of mcpcaliper.toml."),
-    click.option("--no-settings", is_flag=True, help="Read no settings file."),
+    settings_options,
 )
 
 

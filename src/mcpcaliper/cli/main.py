@@ -9,7 +9,7 @@ import click
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.version import VERSION
 
-_COMMANDS = ("scan", "rules")
+_COMMANDS = ("scan", "lock", "check", "diff", "rules")
 
 
 class _LazyGroup(click.Group):
@@ -33,7 +33,7 @@ def group() -> None:
     \b
     Exit codes, the highest that applies:
       0  measured, and nothing at or above the threshold
-      1  findings at or above the threshold
+      1  findings at or above the threshold, or a contract change that is not allowed
       2  the command line or an input file is wrong
       3  a server could not be measured
     """

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
+from mcpcaliper.cli.login import login_options
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -66,13 +67,20 @@ def output_options(*formats: str) -> Callable[[Function], Function]:
 
 
 reach_options = stack(
+    click.option("--config", "configs", multiple=True, metavar="FILE", help="The servers in an MCP client's config."),
+    click.option("--server", "chosen", multiple=True, metavar="NAME", help="Only this one of the servers."),
+    click.option("--name", help="The name to give the one server."),
+    click.option("--yes", "-y", is_flag=True, help="Start and contact what a config or lock names without asking."),
     click.option(
         "--env",
+        "env_entries",
         multiple=True,
         metavar="KEY[=VALUE]",
         help="A variable for the server. Without a value, it is taken from your shell.",
     ),
-    click.option("--header", "headers", multiple=True, metavar="'NAME: VALUE'", help="A header for remote servers."),
+    click.option(
+        "--header", "header_entries", multiple=True, metavar="'NAME: VALUE'", help="A header for remote servers."
+    ),
     click.option(
         "--timeout",
         type=Seconds(),
@@ -82,5 +90,6 @@ reach_options = stack(
     click.option(
         "--concurrency", type=click.IntRange(min=1), default=8, metavar="N", help="Servers at once.  [default: 8]"
     ),
+    login_options,
 )
 """How servers are reached. The callback passes them on to `Reach`."""

@@ -8,13 +8,12 @@ import click
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
-from mcpcaliper.cli.output import Output, warn
-from mcpcaliper.cli.reach import Reach
-from mcpcaliper.cli.results import FORMATS, write_result
+from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.reach import Reach, groups_of
+from mcpcaliper.cli.results import FORMATS, load_checks, write_result
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.settings import Settings
-from mcpcaliper.model.target import BadInputTarget, SavedTarget, UnmeasuredTarget
+from mcpcaliper.model.target import SavedTarget, UnmeasuredTarget
 from mcpcaliper.probe.run import known_attempt
 
 
@@ -35,31 +34,30 @@ def command(
 ) -> int:
     """Print a server's report card. No tool is called.
 
-    A TARGET is an http(s) URL, a saved tool list, a folder of them, or - for stdin.
+    A TARGET is an http(s) URL, a saved tool list, a folder of them, or - for stdin. With no target,
+    the servers in this machine's client configs are scanned.
 
     \b
     Examples:
       mcpcaliper scan -- node build/index.js
       mcpcaliper scan --env API_KEY -- python server.py
       mcpcaliper scan http://localhost:3000/mcp --format json
+      mcpcaliper scan --config .mcp.json
       mcpcaliper scan tools.json --max-tokens 5000 --provider openai-strict
     """
     destination = Output(output)
     settings = take_settings(values)
     earlier = _read_baseline(baseline) if baseline else []
-    reach = Reach(**values)
-    targets = reach.targets(words, command)
+    reach = Reach.of(values)
+    targets = reach.select(reach.named(words, command) or reach.discovered())
 
-    attempts = reach.probe(targets, meanwhile=lambda: _load_checks(settings))
+    attempts = reach.probe(targets, meanwhile=lambda: load_checks(settings))
 
     from mcpcaliper.checks.judge import judge
 
-    result = judge(attempts, settings, earlier)
-    write_result(result, destination, format_, verbosity, summary=any(map(os.path.isdir, words)))
-    for target in targets:
-        if isinstance(target, BadInputTarget):
-            warn(f"Error: {target.evidence}")
-    return exit_codes.for_result(result, targets)
+    result = judge(attempts, settings, earlier, groups_of(targets))
+    write_result(destination, format_, verbosity, scan=result, summary=any(map(os.path.isdir, words)))
+    return max(exit_codes.for_attempts(targets, attempts), exit_codes.for_findings(result))
 
 
 def _read_baseline(path: str) -> list[Attempt]:
@@ -70,11 +68,3 @@ def _read_baseline(path: str) -> list[Attempt]:
     except InputError as error:
         raise InputError(f"--baseline {error}") from None
     return [known_attempt(target) for target in targets if isinstance(target, SavedTarget | UnmeasuredTarget)]
-
-
-def _load_checks(settings: Settings) -> None:
-    import mcpcaliper.report.card  # noqa: F401
-    from mcpcaliper.checks.assess import warm_up
-    from mcpcaliper.checks.judge import check_options
-
-    warm_up(check_options(settings))

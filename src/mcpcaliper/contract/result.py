@@ -9,7 +9,7 @@ from mcpcaliper.model.vocabulary import ChangeClass, Tokenizer
 
 @dataclass(frozen=True, kw_only=True)
 class ServerDiff:
-    """One server on both sides. A side that was not measured gives no changes, only `unmeasured`."""
+    """One server on both sides. `unmeasured` is a side that gave nothing, or its tools but not its prompts."""
 
     name: str
     changes: tuple[Change, ...] = ()
@@ -32,6 +32,11 @@ class DiffResult:
     @property
     def changes(self) -> tuple[Change, ...]:
         return tuple(change for server in self.servers for change in server.changes)
+
+    @property
+    def measured(self) -> bool:
+        """Whether both sides of every server were seen."""
+        return not any(server.unmeasured for server in self.servers)
 
     def fails(self, change: Change) -> bool:
         return change.class_ not in self.allowed

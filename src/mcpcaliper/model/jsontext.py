@@ -20,7 +20,8 @@ class TooDeepError(Exception):
 class Parser:
     """Reads what strict parsers refuse and keeps a list of it. A number that JSON cannot carry becomes null."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_depth: int = MAX_DEPTH) -> None:
+        self._max_depth = max_depth
         self._slips = DeviationLog()
         self._strict, self._lenient = (
             json.JSONDecoder(
@@ -47,7 +48,7 @@ class Parser:
             value, end = self._decode(text, start)
         except RecursionError:
             raise TooDeepError from None
-        check_depth(value)
+        check_depth(value, self._max_depth)
         return value, end
 
     def report_to(self, log: DeviationLog) -> None:
@@ -90,10 +91,10 @@ class Parser:
         return None
 
 
-def check_depth(value: Any) -> None:
+def check_depth(value: Any, limit: int = MAX_DEPTH) -> None:
     """Raise `TooDeepError` past the limit, so that all other code may recurse over a value."""
     level = [value] if isinstance(value, dict | list) else []
-    for _ in range(MAX_DEPTH):
+    for _ in range(limit):
         if not level:
             return
         level = [

@@ -84,7 +84,8 @@ class Redactor:
     @classmethod
     def for_target(cls, target: Target) -> "Redactor":
         """Gather what the user passed to this target."""
-        passed: list[_Named] = []
+        expanded = target.source.variables if target.source else {}
+        passed = [part for name, value in expanded.items() for part in _in_value(name, value)]
         if isinstance(target, StdioTarget):
             passed += _in_arguments(target.command)
             passed += (part for name, value in target.env.items() for part in _in_value(name, value))
@@ -103,6 +104,10 @@ class Redactor:
         runs = re.findall(_LONG_RUN, text) if known else []
         found = {piece for run in runs for piece in _pieces_of(run) if piece in known}
         return _replace(text, self._anywhere | found, self._as_words | self._in_diagnostics)
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where the secrets stand in something that the user passed, in order and without overlap."""
+        return _find(text, self._anywhere, self._as_words | self._in_diagnostics)
 
     @functools.cached_property
     def _pieces(self) -> frozenset[str]:
@@ -152,19 +157,26 @@ class Redactor:
         return Redactor(frozenset(anywhere), frozenset(as_words), frozenset(in_diagnostics))
 
 
-def _replace(text: str, anywhere: Iterable[str], words: Iterable[str]) -> str:
+def _find(text: str, anywhere: Iterable[str], words: Iterable[str]) -> list[tuple[int, int]]:
     spans = [span for secret in anywhere if secret in text for span in _spans(text, secret)]
     spans += [span for word in words if word in text for span in _spans(text, word) if _stands_alone(text, *span)]
-    if not spans:
-        return text
-    pieces: list[str] = []
-    done = 0
+    merged: list[tuple[int, int]] = []
     # Secrets may overlap; replacing them one after another would leave a piece of the second.
     for start, end in sorted(spans):
-        if start >= done:
-            pieces += (text[done:start], REDACTED)
-        done = max(done, end)
-    return "".join(pieces) + text[done:]
+        if merged and start < merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _replace(text: str, anywhere: Iterable[str], words: Iterable[str]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in _find(text, anywhere, words):
+        pieces += (text[done:start], REDACTED)
+        done = end
+    return "".join(pieces) + text[done:] if pieces else text
 
 
 def _pieces_of(run: str) -> Iterator[str]:

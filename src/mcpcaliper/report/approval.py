@@ -26,7 +26,7 @@ class Approval:
 
 
 def approval_document(lock_path: str, approvals: Sequence[Approval], result: ScanResult) -> str:
-    actions = [{"server": entry.name, "action": entry.action, "changes": dict(entry.changes)} for entry in approvals]
+    actions = [{"server": entry.name, "action": entry.action, "changes": {**entry.changes}} for entry in approvals]
     return dumps({**scan_document(result), "lock": lock_path, "approvals": actions})
 
 

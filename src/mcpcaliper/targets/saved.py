@@ -10,11 +10,13 @@ from typing import Any
 
 from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.jsontext import Parser, TooDeepError
+from mcpcaliper.model.jsontext import Parser, TooDeepError, check_depth
+from mcpcaliper.model.limits import MAX_DEPTH
 from mcpcaliper.model.target import BadInputTarget, SavedTarget, Target, UnmeasuredTarget
-from mcpcaliper.targets import files, saved_scan, saved_shapes
+from mcpcaliper.targets import files, lockfile, saved_scan, saved_shapes
 
 _FOLDER_SUFFIXES = (".json", ".json.gz")
+_OWN_WRAPPING = 4  # levels that a saved scan or a lock puts around a tool that was within the limit
 _EVENT_FIELDS = ("event:", "data:", "id:", "retry:", ":")
 
 
@@ -29,6 +31,18 @@ def load(path: str) -> list[Target]:
     if path and os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         return _load_folder(Path(path))
     return _load_file(path)
+
+
+def load_lock(path: str, *, verify: bool = True) -> list[lockfile.LockedServer]:
+    """The servers of a lock file. Raises `InputError`."""
+    text = files.read_text(path)
+    try:
+        values = parse_values(text, DeviationLog())
+        if len(values) != 1 or not lockfile.is_lock(values[0]):
+            raise InputError("is not a lock file of mcpcaliper")
+        return lockfile.servers_in(values[0], verify=verify)
+    except (InputError, TooDeepError) as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _load_file(path: str) -> list[Target]:
@@ -100,21 +114,25 @@ def _renamed(target: Target, name: str) -> Target:
 
 def _targets(text: str, log: DeviationLog, *, name: str, origin: str) -> list[Target]:
     try:
-        values = _parse(text, log)
+        values = parse_values(text, log)
+        if len(values) == 1 and lockfile.is_lock(values[0]):
+            return [server.as_saved(origin) for server in lockfile.servers_in(values[0])]
         if any(saved_scan.is_scan(value) for value in values):
             return [target for value in values for target in saved_scan.targets(value, origin, log.freeze())]
+        for value in values:
+            check_depth(value)
         snapshot = saved_shapes.snapshot(values)
     except (InputError, TooDeepError) as error:
         raise InputError(f"{origin}: {error}") from None
     return [SavedTarget(name=name, snapshot=snapshot, path=origin, deviations=log.freeze())]
 
 
-def _parse(text: str, log: DeviationLog) -> list[Any]:
+def parse_values(text: str, log: DeviationLog) -> list[Any]:
     """Every JSON value in the text: one for a document, several for a transcript."""
     if text.lstrip().startswith(_EVENT_FIELDS):
         text = _event_data(text)
     values: list[Any] = []
-    parser, position = Parser(), 0
+    parser, position = Parser(MAX_DEPTH + _OWN_WRAPPING), 0
     content = re.compile(r"[^\s\ufeff]")
     try:
         while start := content.search(text, position):
@@ -144,7 +162,9 @@ def _syntax_error(text: str, error: json.JSONDecodeError) -> str:
         return f"not valid JSON at {where}: the text ends too early, so it may have been cut off"
     if error.msg.startswith("Unterminated string"):
         return f"not valid JSON at {where}: this string never ends, so the text may have been cut off"
-    if rest.startswith(("//", "/*")):
+    if rest.startswith(("<<<<<<<", "=======", ">>>>>>>")):
+        cause = "a merge conflict has not been resolved"
+    elif rest.startswith(("//", "/*")):
         cause = "JSON has no comments"
     elif "trailing comma" in error.msg or (rest[0] in "]}" and text[: error.pos].rstrip().endswith(",")):
         cause = "JSON allows no comma before a closing bracket"

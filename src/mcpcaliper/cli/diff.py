@@ -1,0 +1,70 @@
+"""`mcpcaliper diff`."""
+
+from typing import Any
+
+import click
+
+from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.contracts import allow_option
+from mcpcaliper.cli.judging import settings_options, take_settings
+from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
+from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.reach import Reach
+from mcpcaliper.cli.results import FORMATS, load_checks, write_result
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.vocabulary import ChangeClass
+from mcpcaliper.targets.typed import parse_target
+
+
+@click.command("diff", cls=CommandAfterDashes)
+@click.argument("old")
+@click.argument("new", required=False)
+@allow_option
+@output_options(*FORMATS)
+@settings_options
+@reach_options
+def command(
+    old: str,
+    new: str | None,
+    command: tuple[str, ...] | None,
+    allow: list[ChangeClass],
+    format_: str,
+    output: str | None,
+    verbosity: int,
+    **values: Any,
+) -> int:
+    """Compare two targets: URLs, saved lists, saved scans or lock files.
+
+    A command after --, or --config, can stand for NEW. Any change fails unless --allow has its class.
+
+    \b
+    Examples:
+      mcpcaliper diff old.json new.json
+      mcpcaliper diff mcpcaliper.lock http://localhost:3000/mcp --allow additive
+      mcpcaliper diff released.json -- node build/index.js
+    """
+    destination = Output(output)
+    settings = take_settings(values)
+    reach = Reach.of(values)
+    if [new is not None, command is not None, bool(reach.configs)].count(True) != 1:
+        raise InputError("diff compares OLD with one of: NEW, --config FILE, or a command after --")
+    if old == new == "-":
+        raise InputError("only one side can be read from standard input")
+    sides = [parse_target(old, reach.headers), reach.named([] if new is None else [new], command)]
+    # --server picks from a side that holds several, and leaves a single server to be paired with the pick.
+    before, after = (
+        side if len(side) == 1 and reach.chosen and not side[0].source else reach.select(side) for side in sides
+    )
+
+    attempts = reach.probe([*before, *after], meanwhile=lambda: load_checks(settings))
+
+    from mcpcaliper.contract.compare import compare
+
+    first, second = attempts[: len(before)], attempts[len(before) :]
+    labels = [
+        (side[0].address if len(side) == 1 else word) or side[0].name
+        for side, word in ((first, old), (second, new or ", ".join(reach.configs)))
+    ]
+    diff = compare(first, second, (labels[0], labels[1]), allowed=allow, tokenizer=settings.tokenizer)
+    write_result(destination, format_, verbosity, diff=diff)
+    return max(exit_codes.for_attempts([*before, *after], attempts), exit_codes.for_changes(diff))
