@@ -93,12 +93,14 @@ def test_files_as_people_save_them(machine, encoding):
         ("c.json", "{} /* a", "comment never ends"),
         ("c.json", "[" * 200_000, "too deeply"),
         ("c.json", '{"tools": []}', "no map of servers"),
+        ("c.json", "```json\n{}\n```", "code fence"),
+        ("c.json", "// a\r{ x", "line 2, column 3"),
         ("c.json", "[1]", "no map of servers"),
         ("c.json", '{"mcpServers": [1]}', "must map"),
         ("c.toml", f"[mcp_servers.a]\ncommand = {SECRET}\n", "line 2, column 11"),
         ("c.toml", f'a = "{SECRET}', "line 1, column"),
     ],
-    ids=range(10),
+    ids=lambda value: value[:20],
 )
 def test_bad_files_name_the_cause_and_no_value(machine, name, text, cause):
     with pytest.raises(InputError, match=cause) as raised:

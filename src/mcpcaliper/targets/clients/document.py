@@ -51,9 +51,12 @@ class Document:
 
 def read_document(path: str) -> Document:
     try:
-        text = files.read_text(path)
+        text = files.read_text(path).replace("\r", "\n")
     except InputError as error:
         raise BlankFileError(str(error)) if str(error).endswith(": is empty") else error from None
+    if fence := re.match(r"\s*```", text):
+        line = fence[0].count("\n") + 1
+        raise InputError(f"{path}: line {line}, column 1: a Markdown code fence was pasted in; remove the ``` lines")
     suffix = Path(path).suffix.lower()
     if suffix == ".toml" or (not suffix.startswith(".json") and re.match(_TOML_START, text)):
         return Document(_parse_toml(text, path), is_toml=True, has_mark=_has_mark(path))
