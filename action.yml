@@ -9,6 +9,10 @@ inputs:
     description: The command that starts a stdio server. Quotes work as in a shell; nothing is expanded.
   target:
     description: URLs, saved tool lists or folders, one on each line.
+  lock:
+    description: A lock file to check against. Without a command or a target, the servers that it names are started.
+  allow:
+    description: With a lock, the classes of change that pass, such as additive,wording.
   fail-on:
     description: The least severity that fails the step (error, warning, note or never).
   baseline:
@@ -31,7 +35,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 passed, 1 findings, 2 wrong input, 3 a server could not be measured.
+    description: 0 passed, 1 findings or changes, 2 wrong input, 3 a server could not be measured.
     value: ${{ steps.scan.outputs.exit-code }}
   tokens:
     description: The tokens of all tool lists. Empty unless every server was measured.
@@ -81,6 +85,8 @@ runs:
         ACTION_PATH: ${{ github.action_path }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_TARGET: ${{ inputs.target }}
+        INPUT_LOCK: ${{ inputs.lock }}
+        INPUT_ALLOW: ${{ inputs.allow }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_PROVIDERS: ${{ inputs.providers }}

@@ -18,6 +18,7 @@ JUDGEMENT = {
     "MAX_TOKENS": "--max-tokens",
     "TOKENIZER": "--tokenizer",
 }
+CONTRACT = {"LOCK": "--lock", "ALLOW": "--allow"}
 REPORTS = {"sarif": "mcpcaliper.sarif", "junit": "junit.xml", "markdown": "summary.md"}
 
 
@@ -36,16 +37,21 @@ def servers():
     except ValueError as error:
         raise ValueError(f"`command` cannot be split into words: {error}") from None
     targets = lines("TARGET")
+    if lines("ALLOW") and not lines("LOCK"):
+        raise ValueError("`allow` needs a `lock`")
     if not command and not targets:
-        raise ValueError("give the action a `command` or a `target`")
+        if lines("LOCK"):
+            return ["--yes"]  # naming the lock in the workflow is the confirmation
+        raise ValueError("give the action a `command` or a `target`, or a `lock`")
     if any(target.startswith("-") for target in targets):
         raise ValueError("a `target` is a URL or a path, and cannot start with -")
     return [*targets, *(["--", *command] if command else [])]
 
 
 def scan(*arguments):
+    verb = ["check", *options(CONTRACT)] if lines("LOCK") else ["scan"]
     # -P, so that no folder of the scanned project can stand in for a module of ours.
-    command = [sys.executable, "-P", "-m", "mcpcaliper", "scan", *options(JUDGEMENT), *map(str, arguments)]
+    command = [sys.executable, "-P", "-m", "mcpcaliper", *verb, *options(JUDGEMENT), *map(str, arguments)]
     # One stream, so that all of it stays between the two lines that `main` prints.
     code = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT).returncode
     return code if code >= 0 else NOT_MEASURED
@@ -57,7 +63,7 @@ def append(variable, text):
 
 
 def tokens(saved):
-    counted = [server for server in json.loads(saved.read_bytes())["servers"] if server["outcome"] != "skipped"]
+    counted = [server for server in json.loads(saved.read_bytes())["servers"] if not server["disabled"]]
     return sum(server["tokens"]["shipped"] for server in counted) if all(s["tokens"] for s in counted) else ""
 
 

@@ -63,6 +63,25 @@ def test_a_baseline_excuses_what_it_holds(act, tmp_path):
     assert "## mcpcaliper: PASS" in second.summary
 
 
+def test_a_lock_is_checked_with_one_start_of_its_server(act, tmp_path):
+    server = stdio_server("open('starts', 'a').write('x')")
+    subprocess.run([sys.executable, "-m", "mcpcaliper", "lock", "--", *server], cwd=tmp_path, check=True, timeout=60)
+    ran = act(lock="mcpcaliper.lock", fail_on="never")
+    assert (ran.code, (tmp_path / "starts").read_text()) == (0, "xx")
+    assert ran.summary.startswith("## mcpcaliper: PASS\n\nNo changes")
+
+
+def test_a_change_to_the_lock_fails_unless_it_is_allowed(act, tmp_path):
+    tools = tmp_path / "tools.json"
+    tools.write_text('[{"name": "find"}]')
+    subprocess.run([sys.executable, "-m", "mcpcaliper", "lock", tools.name], cwd=tmp_path, check=True, timeout=60)
+    tools.write_text('[{"name": "find"}, {"name": "add"}]')
+    inputs = {"lock": "mcpcaliper.lock", "target": tools.name, "fail_on": "never"}
+    refused, allowed = act(**inputs), act(**inputs, allow="additive")
+    assert (refused.code, allowed.code) == (1, 0)
+    assert "1 additive (allowed)" in allowed.summary
+
+
 def test_a_dead_server_keeps_exit_code_3_and_cannot_command_the_runner(act):
     ran = act(command=shlex.join([sys.executable, "-c", "raise SystemExit('::warning::gone')"]), fail_on="never")
     assert (ran.code, ran.outputs["tokens"]) == (3, "")

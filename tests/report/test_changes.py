@@ -93,6 +93,12 @@ def test_the_verdict_comes_first(server, allowed, headline):
     assert render("markdown", diff=diff).startswith(f"## mcpcaliper: {headline[:4]}")
 
 
+def test_the_command_that_approves_names_the_lock_and_asks_for_an_unknown_server(listed):
+    stranger = ServerDiff(name="my notes", changes=(change("risk", "server-not-approved", None, "not in the lock"),))
+    text = render("text", diff=replace(DIFF, old="ci.lock", servers=(stranger,)), scan=ScanResult(servers=(listed(),)))
+    assert text.endswith("mcpcaliper lock --lock ci.lock --server 'my notes' TARGET\n")
+
+
 def test_an_unmeasured_side_is_never_unchanged(failed):
     diff = replace(DIFF, servers=(ServerDiff(name="chat", unmeasured=failed().attempt),))
     assert render("text", diff=diff).startswith("NOT MEASURED  1 server not measured · nothing was compared")

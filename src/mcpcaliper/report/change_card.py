@@ -180,5 +180,7 @@ def _add_approval(page: Page, diff: DiffResult) -> None:
     # A name that would show otherwise than it is typed is left for the reader to fill in.
     name = shlex.quote(names[0]) if len(names) == 1 and clip(names[0], 60) == names[0] else "NAME"
     lock = "" if diff.old == "mcpcaliper.lock" else f" --lock {shlex.quote(diff.old)}"
+    # The lock cannot say how to reach a server that it does not hold.
+    target = " TARGET" if any(change.kind == "server-not-approved" for change in diff.changes) else ""
     page.blank()
-    page.command("To approve: ", f"mcpcaliper lock{lock} --server {name}")
+    page.command("To approve: ", f"mcpcaliper lock{lock} --server {name}{target}")
