@@ -41,7 +41,7 @@ class Session:
         return await self.channel.request(method, params)
 
 
-async def discover(channel: Channel) -> Session | None:
+async def discover(channel: Channel, *, retry: bool = True) -> Session | None:
     """A 2026-07-28 session, or `None` if the answer says to use `initialize`."""
     try:
         result = await channel.request("server/discover", {"_meta": _MODERN_META})
@@ -49,9 +49,13 @@ async def discover(channel: Channel) -> Session | None:
         error = rpc_error_in(failure)
         if error and error.code in MODERN_ERRORS:
             supported = _supported_versions(error)
+            if retry and MODERN_REVISION in supported:  # the refusal names a revision of ours, so ask once more
+                return await discover(channel, retry=False)
             if any(version in LEGACY_REVISIONS for version in supported):
                 return None
-            raise (_no_common_revision(supported) if supported else error) from None
+            raise (
+                _no_common_revision(supported) if supported and MODERN_REVISION not in supported else error
+            ) from None
         if failure is error:
             return None
         raise

@@ -1,0 +1,56 @@
+"""The client scenarios of the official conformance suite, run against the installed command."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from scripts import installer
+from tests.support.cli import executable
+from tests.support.isolation import without_network
+from tests.support.oauth import BROWSER
+from tests.support.paths import CACHE, ROOT
+from tests.support.programs import require
+
+# With each, a check that shows that the client got as far as the scenario's subject.
+SCENARIOS = {
+    "initialize": "mcp-client-initialization",
+    "request-metadata": "sep-2575-client-retry-supported-version",
+    "http-standard-headers": "sep-2243-client-includes-standard-headers",
+    "json-schema-ref-no-deref": "sep-2106-no-network-ref-deref",
+    "auth/metadata-default": "valid-bearer-token",
+    "auth/metadata-var2": "valid-bearer-token",
+    "auth/client-credentials-basic": "client-credentials-basic-auth",
+    "auth/resource-mismatch": "resource-mismatch-rejected",
+    "auth/metadata-issuer-mismatch": "sep-2468-client-validate-metadata-issuer",
+}
+
+
+@pytest.fixture(scope="module")
+def suite():
+    require("bwrap")
+    require("npm")
+    for node in filter(None, (shutil.which("node", path=CACHE / "node22" / "bin"), shutil.which("node"))):
+        if int(subprocess.check_output([node, "--version"], text=True)[1:].partition(".")[0]) >= 22:
+            return [node, installer.install(installer.SERVERS / "conformance") / "conformance"]
+    pytest.skip("the conformance suite needs Node.js 22 or later; .ci/run installs it")
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_client_scenario(suite, scenario, tmp_path, monkeypatch):
+    monkeypatch.setenv("BROWSER", BROWSER)
+    adapter, report = ROOT / "tests" / "support" / "conformance_client.py", tmp_path / "report.json"
+    client = shlex.join([sys.executable, str(adapter), executable(), str(report)])
+    command = [*suite, "client", "--command", client, "--scenario", scenario, "--timeout", 90_000, "-o", tmp_path]
+    # The suite's servers listen on every interface.
+    done = subprocess.run(without_network(command), capture_output=True, text=True, cwd=tmp_path, timeout=120)
+    (results,) = tmp_path.rglob("checks.json")
+    checks = json.loads(results.read_text())
+    assert [check for check in checks if check["status"] in ("FAILURE", "WARNING")] == []
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert SCENARIOS[scenario] in [check["id"] for check in checks if check["status"] == "SUCCESS"]
+    (server,) = json.loads(report.read_text())["servers"]
+    assert server["outcome"] == ("needs-credentials" if scenario.endswith("mismatch") else "listed"), server["evidence"]
