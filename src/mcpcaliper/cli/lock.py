@@ -18,8 +18,8 @@ from mcpcaliper.cli.reach import Reach
 from mcpcaliper.cli.results import load_checks
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.target import Target
-from mcpcaliper.model.vocabulary import CHANGE_CLASSES
 from mcpcaliper.report.approval import Approval, approval_document, approval_text
+from mcpcaliper.report.changes import label
 from mcpcaliper.targets import lockfile
 from mcpcaliper.targets.atomic import write_atomically
 from mcpcaliper.targets.lockfile import LockedServer
@@ -127,6 +127,5 @@ def _approve(
     locked[name] = now = LockedServer.approve(name, recipe, snapshot)
     if before is None or lockfile.dumps([before]) == lockfile.dumps([now]):
         return Approval(name=name, action="unchanged" if before else "added", report=report)
-    classes = Counter(change.class_ for change in diff_snapshots(name, before.snapshot, snapshot))
-    changes = {class_: classes[class_] for class_ in CHANGE_CLASSES if classes[class_]}
+    changes = Counter(map(label, diff_snapshots(name, before.snapshot, snapshot)))
     return Approval(name=name, action="updated", report=report, changes=changes, moved=before.reach != recipe)

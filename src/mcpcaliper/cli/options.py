@@ -86,7 +86,7 @@ reach_options = stack(
         type=Seconds(),
         help=f"Limit for the whole conversation with one server.  [default: {DEFAULT_TIMEOUT:g}]",
     ),
-    click.option("--allow-private", is_flag=True, help="Follow a server's redirects to private addresses."),
+    click.option("--allow-private", is_flag=True, help="Let redirects and OAuth lead to private addresses."),
     click.option(
         "--concurrency", type=click.IntRange(min=1), default=8, metavar="N", help="Servers at once.  [default: 8]"
     ),

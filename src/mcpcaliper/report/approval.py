@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mcpcaliper.checks.result import ScanResult, ServerReport
-from mcpcaliper.model.vocabulary import ChangeClass
 from mcpcaliper.report.document import dumps, scan_document
 from mcpcaliper.report.findings import add_findings
 from mcpcaliper.report.layout import Page, Span, Style, Text, clip, plural
@@ -21,7 +20,7 @@ class Approval:
     name: str
     action: Action
     report: ServerReport | None = None
-    changes: Mapping[ChangeClass, int] = field(default_factory=dict)
+    changes: Mapping[str, int] = field(default_factory=dict)
     moved: bool = False
 
 
