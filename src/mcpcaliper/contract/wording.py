@@ -43,10 +43,10 @@ def about(name: str, what: str) -> str:
     return f"`{clip(name, 120)}`: {what}" if name else what
 
 
-def reworded(field: str, place: str, old: Any, new: Any, name: str = "") -> Change:
+def reworded(field: str, place: str, old: Any, new: Any, name: str = "", noun: str = "") -> Change:
     verb = "added" if old is None else "removed" if new is None else "changed"
-    what = field if field in _KINDS else f"`{clip(field)}`"
-    kind = _KINDS.get(field, "metadata-changed")
+    what = field if field in _KINDS and not noun else f"{noun}`{clip(field)}`"
+    kind = _KINDS.get(what, "metadata-changed")
     return change("wording", kind, place, about(name, f"{what} {verb}"), texts=(as_text(old), as_text(new)))
 
 
