@@ -150,7 +150,8 @@ def _one_side(side: int, value: Any) -> tuple[Any, Any]:
 
 
 def _definition_key(node: Node) -> str:
-    return value_key(node.schema).replace('"#/definitions/', '"#/$defs/')
+    text = value_key(node.schema).replace('"#/definitions/', '"#/$defs/')
+    return text.replace(value_key(f"#/$defs/{node.key}"), "itself")
 
 
 def _reached(document: Document, start: list[Node], stop: Iterable[Node] = ()) -> set[Node]:
