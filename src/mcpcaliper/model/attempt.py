@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from mcpcaliper.model.confinement import LaunchRecord
 from mcpcaliper.model.deviation import Deviation
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.vocabulary import Liveness, Outcome, State
@@ -45,4 +46,5 @@ class Attempt:
     output_tail: tuple[str, ...] = ()
     """The last lines that a failed server wrote, or each HTTP request's fate."""
     timings: Mapping[str, float] = field(default_factory=dict)
-    """Seconds by phase: `connect` (launch to handshake) and `list`."""
+    """Seconds by phase: `install`, `connect` (launch to handshake) and `list`."""
+    launch: LaunchRecord | None = None

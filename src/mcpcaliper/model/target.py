@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.confinement import Grants
 from mcpcaliper.model.deviation import Deviation
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.vocabulary import Outcome
@@ -48,6 +49,8 @@ class StdioTarget(Target):
     command: tuple[str, ...] = field(repr=False)
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     cwd: str | None = None
+    grants: Grants | None = None
+    """With these, the command runs in the sandbox."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +60,52 @@ class HttpTarget(Target):
     url: str = field(repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     transport: Literal["auto", "sse"] = "auto"
+    supplied_by_user: bool = True
+    """False for an address that a publisher chose, which may not be a private one."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variable:
+    """An environment variable that a publisher declares and gives no value for."""
+
+    name: str
+    required: bool = False
+    secret: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackageTarget(Target):
+    """Someone else's package, installed and run in the sandbox. All but `env` and `grants` may be the publisher's."""
+
+    ecosystem: Literal["npm", "pypi", "oci"]
+    package: str
+    """A name (for PyPI, with any `[extras]`), or an image reference."""
+    version: str | None = None
+    executable: str | None = None
+    """Which of the package's programs to start, where it has several."""
+    arguments: tuple[str, ...] = field(default=(), repr=False)
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """Values that the publisher gives variables. They reach the server, and never the installer or the sandbox."""
+    declared: tuple[Variable, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    grants: Grants = field(default_factory=Grants)
+
+    @property
+    def spec(self) -> str:
+        """As it is typed."""
+        pin = {"npm": "@", "pypi": "=="}.get(self.ecosystem, "") + self.version if self.version else ""
+        return f"{self.ecosystem}:{self.package}{pin}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegistryTarget(Target):
+    """A name in the MCP registry or a `server.json`, not yet looked up. The rest is added to what it declares."""
+
+    reference: str
+    arguments: tuple[str, ...] = field(default=(), repr=False)
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    grants: Grants = field(default_factory=Grants)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""The MCP registry: its API, its rows, and what they say to launch."""

@@ -1,0 +1,72 @@
+"""What every kind of sandbox offers: bubblewrap, a container engine, or none."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from mcpcaliper.model.confinement import Grants, Limits
+
+Runtime = Literal["node", "python"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A command as it is seen inside."""
+
+    command: tuple[str, ...]
+    runtimes: tuple[Runtime, ...] = ()
+    """Put on PATH inside, wherever they are installed: `node` and `npm`, or `python3`."""
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Reaches the command alone, and no program that sets up the sandbox."""
+    folder: Path | None = None
+    """The package's folder, seen at `Sandbox.inside(folder)`."""
+    writable: bool = False
+    """Whether the command may change `folder`."""
+    cwd: str | None = None
+    """Inside. By default, the empty home."""
+    grants: Grants = field(default_factory=Grants)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confined:
+    """What to start on the host so that a job runs. `env` is its whole environment. It may be started again."""
+
+    command: tuple[str, ...]
+    env: Mapping[str, str] = field(repr=False)
+    cwd: str | None = None
+    breach: Callable[[], str | None] = lambda: None
+    """Says which limit the job passed, if one did."""
+
+
+class Sandbox(ABC):
+    """One object serves any number of jobs, also at once."""
+
+    backend: str
+    confines = True
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+
+    @abstractmethod
+    def confine(self, job: Job) -> AbstractAsyncContextManager[Confined]:
+        """While the context is open, the limits are watched. Leaving it removes what the job left."""
+
+    @abstractmethod
+    def inside(self, folder: Path) -> str:
+        """Where a job sees its package's folder."""
+
+    def profile(self, grants: Grants) -> dict[str, Any]:
+        """For the record of a measurement."""
+        if not self.confines:
+            return {"backend": self.backend}
+        return {
+            "backend": self.backend,
+            "network": grants.network,
+            "mounts": [mount.path + ":rw" * mount.writable for mount in grants.mounts],
+            "memory_bytes": self.limits.memory_bytes,
+            "processes": self.limits.processes,
+            "disk_bytes": self.limits.disk_bytes,
+        }
