@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mcpcaliper.model.errors import InputError
     from mcpcaliper.model.finding import Finding
     from mcpcaliper.model.snapshot import Snapshot
-    from mcpcaliper.model.target import HttpTarget, StdioTarget, Target
+    from mcpcaliper.model.target import HttpTarget, PackageTarget, StdioTarget, Target
 
 from mcpcaliper.model.version import VERSION as __version__  # noqa: E402
 
@@ -25,6 +25,7 @@ __all__ = [
     "Finding",
     "HttpTarget",
     "InputError",
+    "PackageTarget",
     "ServerReport",
     "Snapshot",
     "StdioTarget",
@@ -43,6 +44,7 @@ _HOMES = {
     "Finding": "model.finding",
     "HttpTarget": "model.target",
     "InputError": "model.errors",
+    "PackageTarget": "model.target",
     "ServerReport": "checks.result",
     "Snapshot": "model.snapshot",
     "StdioTarget": "model.target",

@@ -15,14 +15,16 @@ from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import Parser, TooDeepError
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
 from mcpcaliper.model.snapshot import Snapshot
-from mcpcaliper.model.target import SavedTarget, Target
+from mcpcaliper.model.target import PackageTarget, RegistryTarget, SavedTarget, Target
 from mcpcaliper.model.vocabulary import PROVIDERS, TOKENIZERS, Tokenizer
+from mcpcaliper.probe.attempts import known_attempt
 from mcpcaliper.probe.options import ProbeOptions
-from mcpcaliper.probe.run import known_attempt, probe
+from mcpcaliper.probe.run import probe
+from mcpcaliper.targets.packages import equip
 from mcpcaliper.targets.typed import parse_target, stdio_target
 
 TargetLike = str | os.PathLike[str] | Sequence[str] | Target
-"""A URL or the path of a saved list, a command as a list of words, or a `Target`."""
+"""A URL, a package or the path of a saved list, a command as a list of words, or a `Target`."""
 Comparable = TargetLike | ServerReport | Snapshot | Sequence[Mapping[str, Any]]
 
 
@@ -137,4 +139,6 @@ def _one_target(target: TargetLike, env: Mapping[str, str], headers: Mapping[str
     found = parse_target(os.fspath(target), headers)
     if len(found) != 1:
         raise InputError(f"{target} holds {len(found)} servers, and this function takes one")
+    if isinstance(found[0], PackageTarget | RegistryTarget):
+        return equip(found[0], env=env, headers=headers)
     return found[0]

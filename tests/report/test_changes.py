@@ -14,7 +14,7 @@ import pytest
 from mcpcaliper.checks.result import Combined, ScanResult
 from mcpcaliper.contract.result import DiffResult, ServerDiff
 from mcpcaliper.model.change import Change
-from mcpcaliper.probe.run import known_attempt
+from mcpcaliper.probe.attempts import known_attempt
 from mcpcaliper.report.formats import FORMATS, render
 from mcpcaliper.targets import saved_scan
 from tests.support.paths import ROOT

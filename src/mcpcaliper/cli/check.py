@@ -17,7 +17,7 @@ from mcpcaliper.contract.result import DiffResult
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.vocabulary import ChangeClass
-from mcpcaliper.probe.run import known_attempt
+from mcpcaliper.probe.attempts import known_attempt
 from mcpcaliper.targets.saved import load_lock
 
 

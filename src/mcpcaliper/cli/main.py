@@ -9,7 +9,7 @@ import click
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.version import VERSION
 
-_COMMANDS = ("scan", "lock", "check", "diff", "rules")
+_COMMANDS = ("scan", "lock", "check", "diff", "rules", "doctor")
 
 
 class _LazyGroup(click.Group):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from mcpcaliper.cli.login import login_options
+from mcpcaliper.cli.sandboxing import SANDBOX_OPTIONS
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -91,5 +92,6 @@ reach_options = stack(
         "--concurrency", type=click.IntRange(min=1), default=8, metavar="N", help="Servers at once.  [default: 8]"
     ),
     login_options,
+    *SANDBOX_OPTIONS,
 )
 """How servers are reached. The callback passes them on to `Reach`."""

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from mcpcaliper.cli.login import take_login
 from mcpcaliper.cli.output import Progress, warn
+from mcpcaliper.cli.sandboxing import Sandboxing, take_registry, take_sandboxing
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.target import HttpTarget, StdioTarget, Target
@@ -24,6 +25,7 @@ class Reach:
     """The values of `reach_options`."""
 
     options: ProbeOptions
+    sandboxing: Sandboxing
     env_entries: Sequence[str]
     header_entries: Sequence[str]
     configs: Sequence[str]
@@ -34,12 +36,16 @@ class Reach:
 
     @classmethod
     def of(cls, values: dict[str, Any]) -> "Reach":
+        sandboxing = take_sandboxing(values)
         options = ProbeOptions(
+            registry=take_registry(values),
+            limits=sandboxing.limits,
+            unconfined=sandboxing.unconfined,
             timeout=values.pop("timeout"),
             allow_private=values.pop("allow_private"),
             login=take_login(values),
         )
-        return cls(options=options, **values)
+        return cls(options=options, sandboxing=sandboxing, **values)
 
     @cached_property
     def env(self) -> dict[str, str]:
@@ -85,7 +91,8 @@ class Reach:
         # A variable that one entry of a file asks for is that server's secret, and is not handed to the others.
         claimed = {name for target in targets if target.source for name in target.source.variables}
         env = {name: value for name, value in self.env.items() if name not in claimed}
-        return [self._with_additions(target, env) if target.source else target for target in targets]
+        completed = [self._with_additions(target, env) if target.source else target for target in targets]
+        return self.sandboxing.apply(completed, env, self.headers)
 
     def probe(self, targets: Sequence[Target], meanwhile: Callable[[], None]) -> list[Attempt]:
         """Try the targets, after consent where that is needed. `meanwhile` runs in a thread while the servers boot."""

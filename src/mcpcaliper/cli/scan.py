@@ -14,7 +14,7 @@ from mcpcaliper.cli.results import FORMATS, load_checks, write_result
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.target import SavedTarget, UnmeasuredTarget
-from mcpcaliper.probe.run import known_attempt
+from mcpcaliper.probe.attempts import known_attempt
 
 
 @click.command("scan", cls=CommandAfterDashes)
@@ -34,7 +34,8 @@ def command(
 ) -> int:
     """Print a server's report card. No tool is called.
 
-    A TARGET is an http(s) URL, a saved tool list, a folder of them, or - for stdin. With no target,
+    A TARGET is an http(s) URL, a saved tool list, a folder of them, - for stdin, or a package
+    to run in the sandbox: npm:NAME[@V], pypi:NAME[==V], oci:IMAGE or registry:NAME. With no target,
     the servers in this machine's client configs are scanned.
 
     \b
@@ -42,6 +43,7 @@ def command(
       mcpcaliper scan -- node build/index.js
       mcpcaliper scan --env API_KEY -- python server.py
       mcpcaliper scan http://localhost:3000/mcp --format json
+      mcpcaliper scan npm:@modelcontextprotocol/server-memory
       mcpcaliper scan --config .mcp.json
       mcpcaliper scan tools.json --max-tokens 5000 --provider openai-strict
     """

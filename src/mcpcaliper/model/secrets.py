@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-from mcpcaliper.model.target import HttpTarget, StdioTarget, Target
+from mcpcaliper.model.target import HttpTarget, PackageTarget, RegistryTarget, StdioTarget, Target
 
 REDACTED = "[redacted]"
 
@@ -86,11 +86,12 @@ class Redactor:
         """Gather what the user passed to this target."""
         expanded = target.source.variables if target.source else {}
         passed = [part for name, value in expanded.items() for part in _in_value(name, value)]
-        if isinstance(target, StdioTarget):
-            passed += _in_arguments(target.command)
+        if isinstance(target, StdioTarget | PackageTarget | RegistryTarget):
+            passed += _in_arguments(target.command if isinstance(target, StdioTarget) else target.arguments)
             passed += (part for name, value in target.env.items() for part in _in_value(name, value))
-        elif isinstance(target, HttpTarget):
+        if isinstance(target, HttpTarget):
             passed += _in_url(target.url)
+        if isinstance(target, HttpTarget | RegistryTarget):
             passed += (part for name, value in target.headers.items() for part in _in_value(name, value))
         return cls()._with(passed)
 

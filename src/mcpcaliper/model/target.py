@@ -1,5 +1,6 @@
 """What to measure. Fields that may hold secrets stay out of `repr`."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
@@ -41,6 +42,11 @@ class Target:
     source: Source | None = None
     tool_filter: ToolFilter | None = None
 
+    @property
+    def address(self) -> str:
+        """As it would be typed. It may hold secrets."""
+        return self.name
+
 
 @dataclass(frozen=True, kw_only=True)
 class StdioTarget(Target):
@@ -51,6 +57,12 @@ class StdioTarget(Target):
     cwd: str | None = None
     grants: Grants | None = None
     """With these, the command runs in the sandbox."""
+    whole_env: bool = False
+    """Whether `env` is all that it gets, without even the minimal environment."""
+
+    @property
+    def address(self) -> str:
+        return shlex.join(self.command)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +74,10 @@ class HttpTarget(Target):
     transport: Literal["auto", "sse"] = "auto"
     supplied_by_user: bool = True
     """False for an address that a publisher chose, which may not be a private one."""
+
+    @property
+    def address(self) -> str:
+        return self.url
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +112,10 @@ class PackageTarget(Target):
         pin = {"npm": "@", "pypi": "=="}.get(self.ecosystem, "") + self.version if self.version else ""
         return f"{self.ecosystem}:{self.package}{pin}"
 
+    @property
+    def address(self) -> str:
+        return " ".join([self.spec, *map(shlex.quote, self.arguments)])
+
 
 @dataclass(frozen=True, kw_only=True)
 class RegistryTarget(Target):
@@ -106,6 +126,10 @@ class RegistryTarget(Target):
     env: Mapping[str, str] = field(default_factory=dict, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     grants: Grants = field(default_factory=Grants)
+
+    @property
+    def address(self) -> str:
+        return " ".join([f"registry:{self.reference}", *map(shlex.quote, self.arguments)])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,8 @@ class Failure:
     liveness: Liveness | None = None
     auth: State = "unknown"
     tail: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    """The environment variables that the server asked for."""
 
 
 def explain_error(error: WireError, *, passed: Collection[str] = (), credentials_advice: str | None = None) -> Failure:
@@ -28,7 +30,13 @@ def explain_error(error: WireError, *, passed: Collection[str] = (), credentials
     rpc = rpc_error_in(error)
     found = rpc and diagnose_message(rpc.text, shell_variables=os.environ.keys(), passed_variables=passed)
     if found and (credentials_advice is None or found.outcome == "needs-credentials"):
-        return Failure(found.outcome, error.evidence, credentials_advice or found.advice, liveness="live")
+        return Failure(
+            found.outcome,
+            error.evidence,
+            credentials_advice or found.advice,
+            liveness="live",
+            variables=found.variables,
+        )
     advice = error.advice or "See the server's log for why it answered so."
     if rpc:
         return Failure("protocol-error", error.evidence, advice, liveness="live")

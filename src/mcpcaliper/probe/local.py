@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mcpcaliper.model.secrets import Redactor
 from mcpcaliper.model.target import StdioTarget
+from mcpcaliper.model.vocabulary import State
 from mcpcaliper.probe.failure import Failure, explain_error
 from mcpcaliper.probe.startup import diagnose
 from mcpcaliper.wire.failures import ProcessEndedError, WireError
@@ -28,8 +29,11 @@ def explain(
         failure = _explain_silence(isinstance(error, TimeoutError), channel, target, stdout, stderr, timeout)
     else:
         failure = explain_error(error, passed=target.env.keys())
-    lines = [line for line in (stdout + "\n" + stderr).splitlines() if line.strip()]
-    return replace(failure, tail=tuple(lines[-_TAIL_LINES:]))
+    return replace(failure, tail=last_lines(f"{stdout}\n{stderr}"))
+
+
+def last_lines(output: str) -> tuple[str, ...]:
+    return tuple(line for line in output.splitlines() if line.strip())[-_TAIL_LINES:]
 
 
 def _explain_silence(
@@ -60,7 +64,8 @@ def _explain_silence(
     if channel.heard and found.outcome == "no-entry-point":  # it has one, since it spoke
         evidence = f"the server exited with status {code} before it answered {waiting_for}"
         return Failure("crashed", evidence, "Run the command by hand to see why it stops.")
-    return Failure(found.outcome, found.evidence, found.advice, transport="yes" if channel.heard else "no")
+    reached: State = "yes" if channel.heard else "no"
+    return Failure(found.outcome, found.evidence, found.advice, transport=reached, variables=found.variables)
 
 
 def _is_garbled_reply(line: str) -> bool:

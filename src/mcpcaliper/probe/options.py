@@ -1,8 +1,10 @@
 """The choices that change how a target is tried."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from mcpcaliper.model.confinement import Limits
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
+from mcpcaliper.registry import DEFAULT_REGISTRY
 from mcpcaliper.wire.login import Login
 
 
@@ -14,3 +16,7 @@ class ProbeOptions:
     """Whether an address that the user did not supply may be a private one."""
     login: Login | None = None
     """What OAuth may do. With `None`, stored tokens are neither read nor sent."""
+    registry: str = DEFAULT_REGISTRY
+    limits: Limits = field(default_factory=Limits)
+    unconfined: bool = False
+    """Whether packages run without a sandbox."""

@@ -1,9 +1,11 @@
 """The report card: what `scan` shows in a terminal."""
 
+import shlex
 from collections.abc import Sequence
 
 from mcpcaliper.checks.result import AnnotationSummary, ScanResult, ServerReport, TokenCost, ToolCost
 from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.confinement import LaunchRecord
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.vocabulary import OUR_OUTCOMES, Liveness, Severity, State, Transport
 from mcpcaliper.report.findings import add_excused, add_findings
@@ -127,9 +129,30 @@ def _add_circumstances(page: Page, attempt: Attempt, verbose: bool) -> None:
         page.row(label, clip(attempt.address, 4000))
     elif attempt.address:
         page.line([page.label(label), clip(attempt.address, page.width)])
+    if attempt.launch:
+        _add_launch(page, attempt.launch, verbose)
     timings = [Span(f"{clip(phase, 20)} {seconds:.2f} s", "faint") for phase, seconds in attempt.timings.items()]
     date = clip(attempt.measured_at, 40)
     page.row("Measured", date.replace("T", " ").replace("Z", " UTC"), *timings)
+
+
+def _add_launch(page: Page, launch: LaunchRecord, verbose: bool) -> None:
+    profile = launch.sandbox
+    facts: list[Text] = [f"version {clip(launch.version, 40)}"] if launch.version else []
+    if profile.get("backend") == "none":
+        facts.append(Span("no sandbox", "warning"))
+    else:
+        facts.append(f"in {clip(str(profile.get('backend')), 20)}")
+        facts.append(Span("with network", "warning") if profile.get("network") else "no network")
+    mounts = profile.get("mounts")
+    facts += [f"lent {clip(str(mount), 60)}" for mount in (mounts if isinstance(mounts, list) else ())]
+    page.row("Run", *facts)
+    if launch.placeholders:
+        page.row("", Span(f"with placeholder credentials: {clip(', '.join(launch.placeholders), 200)}", "warning"))
+    if verbose and launch.command:
+        page.row("", clip(shlex.join(launch.command), 4000))
+    if verbose and launch.dependencies_sha256:
+        page.row("", Span(f"dependencies {clip(launch.dependencies_sha256, 64)}", "faint"))
 
 
 def _add_states(page: Page, attempt: Attempt) -> None:

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from mcpcaliper.checks.result import AnnotationSummary, Combined, Excused, ScanResult, ServerReport, TokenCost
+from mcpcaliper.model.confinement import LaunchRecord
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.version import VERSION
 
@@ -51,6 +52,7 @@ def _server(report: ServerReport) -> dict[str, Any]:
             "auth": attempt.states.auth,
             "contract": attempt.states.contract,
         },
+        "launch": _launch(attempt.launch) if attempt.launch else None,
         "transport": snapshot.transport if snapshot else None,
         "protocol_version": snapshot.protocol_version if snapshot else None,
         "server_info": snapshot.server_info if snapshot else None,
@@ -84,6 +86,17 @@ def _combined(group: Combined) -> dict[str, Any]:
         "providers": dict(group.providers),
         "findings": [_finding(finding) for finding in group.findings],
         "excused": [_excused(excused) for excused in group.excused],
+    }
+
+
+def _launch(launch: LaunchRecord) -> dict[str, Any]:
+    return {
+        "package": launch.package,
+        "version": launch.version,
+        "dependencies_sha256": launch.dependencies_sha256,
+        "command": list(launch.command),
+        "sandbox": dict(launch.sandbox),
+        "placeholders": list(launch.placeholders),
     }
 
 

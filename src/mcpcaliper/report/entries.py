@@ -177,6 +177,8 @@ def problem(attempt: Attempt) -> tuple[str, ...]:
 def _figures(report: ServerReport) -> dict[str, str]:
     figures = {"Safety": report.grades.safety, "Efficiency": report.grades.efficiency} if report.grades else {}
     figures["Tools"] = f"{len(report.tools):,}"
+    if (launch := report.attempt.launch) and launch.placeholders:
+        figures["Credentials"] = "placeholders"
     if cost := report.tokens:
         figures["Tokens"] = f"{cost.shipped:,} ({cost.encoding})"
         if (before := report.baseline_tokens) is not None:

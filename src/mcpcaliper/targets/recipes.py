@@ -5,15 +5,27 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mcpcaliper.model.confinement import Grants, Mount
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.secrets import Redactor, looks_secret
-from mcpcaliper.model.target import HttpTarget, SavedTarget, Source, StdioTarget, Target, ToolFilter, UnmeasuredTarget
+from mcpcaliper.model.target import (
+    HttpTarget,
+    PackageTarget,
+    RegistryTarget,
+    SavedTarget,
+    Source,
+    StdioTarget,
+    Target,
+    ToolFilter,
+    UnmeasuredTarget,
+)
 from mcpcaliper.targets import files, saved, typed
+from mcpcaliper.targets.packages import equip, package_target
 
 Recipe = dict[str, Any]
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]+)\}")
@@ -25,23 +37,36 @@ def recipe_for(target: Target, folder: Path) -> Recipe | None:
     mask = _Masker(target)
     recipe: Recipe
     if isinstance(target, StdioTarget):
-        words = zip(("", *target.command), target.command, strict=False)
         recipe = {
-            "command": [mask.text(word, before) for before, word in words],
-            "env": {name: mask.value(name, value, name) for name, value in sorted(target.env.items())},
+            "command": mask.words(target.command),
+            "env": mask.env(target.env),
             "cwd": _working_folder(target, folder),
         }
+    elif isinstance(target, PackageTarget):
+        recipe = {"package": target.spec, "executable": target.executable}
+        recipe |= {"arguments": mask.words(target.arguments), "env": mask.env(target.env)}
+    elif isinstance(target, RegistryTarget):
+        is_file = Path(target.reference).is_file()
+        recipe = (
+            {"server_file": _portable(target.reference, folder)}
+            if is_file
+            else {"package": f"registry:{target.reference}"}
+        )
+        recipe |= {"arguments": mask.words(target.arguments), "env": mask.env(target.env)}
+        recipe["headers"] = mask.headers(target.headers)
     elif isinstance(target, HttpTarget):
-        headers = sorted(target.headers.items())
         recipe = {
             "url": mask.text(target.url),
-            "headers": {name: mask.value(name, value, _variable(target.name, name)) for name, value in headers},
+            "headers": mask.headers(target.headers),
             "transport": None if target.transport == "auto" else target.transport,
         }
     elif isinstance(target, SavedTarget) and target.path and target.path != files.STDIN:
         return {"file": Path(os.path.relpath(target.path, folder)).as_posix()}
     else:
         return None
+    if grants := getattr(target, "grants", None):
+        mounts = [_portable(mount.path, folder) + ":rw" * mount.writable for mount in grants.mounts]
+        recipe["sandbox"] = {"network": grants.network, "mounts": mounts, "placeholders": grants.placeholders}
     if chosen := target.tool_filter:
         recipe["tools"] = {"only": None if chosen.only is None else list(chosen.only), "without": list(chosen.without)}
     if mask.used and target.source:
@@ -68,7 +93,7 @@ def target_for(
             evidence=f"the lock holds no secrets, and these variables are not set: {', '.join(filler.missing)}",
             advice=f"Export {filler.missing[0]}, or pass it with --env {filler.missing[0]}=VALUE.",
         )
-    if isinstance(target, StdioTarget | HttpTarget):
+    if not isinstance(target, SavedTarget | UnmeasuredTarget):
         return replace(target, source=Source(path=lock, variables=filler.used), tool_filter=_filter(recipe))
     return target
 
@@ -82,20 +107,41 @@ def _build(
         if matching:
             return replace(matching[0], name=name)
         return _unreachable(name, f"{recipe['file']} no longer holds this server", "Give it as a target.")
+    values = recipe.get("env", {}).items()
+    own_env = {key: fill("${" + key + "}" if env.get(key) else env.get(key, value)) for key, value in values}
+    typed_names = {header.lower() for header in headers}
+    own_headers = {
+        key: fill(value) for key, value in recipe.get("headers", {}).items() if key.lower() not in typed_names
+    }
+    grants = _grants(recipe["sandbox"], folder) if "sandbox" in recipe else None
     if "command" in recipe:
-        if not isinstance(recipe["command"], list):
-            raise TypeError
-        values = recipe.get("env", {}).items()
-        own = {key: fill("${" + key + "}" if env.get(key) else env.get(key, value)) for key, value in values}
         cwd = str(_resolve(recipe["cwd"], folder)) if "cwd" in recipe else None
-        return typed.stdio_target([fill(word) for word in recipe["command"]], own, name, cwd)
+        return replace(typed.stdio_target(fill.words(recipe["command"]), own_env, name, cwd), grants=grants)
+    if "package" in recipe or "server_file" in recipe:
+        spec = recipe.get("package") or f"registry:{_resolve(recipe['server_file'], folder)}"
+        return equip(
+            replace(package_target(spec), name=name),
+            arguments=fill.words(recipe.get("arguments", [])),
+            executable=recipe.get("executable"),
+            env=own_env,
+            headers=own_headers,
+            grants=grants or Grants(),
+        )
     if "url" in recipe:
-        typed_names = {header.lower() for header in headers}
-        own = {key: fill(value) for key, value in recipe.get("headers", {}).items() if key.lower() not in typed_names}
         url = fill(recipe["url"])
-        target = HttpTarget(name=name, url=url) if fill.missing else typed.http_target(url, own, name)
+        target = HttpTarget(name=name, url=url) if fill.missing else typed.http_target(url, own_headers, name)
         return replace(target, transport="sse") if recipe.get("transport") == "sse" else target
     return _unreachable(name, "this version cannot reach it the way the lock says", "Upgrade mcpcaliper.")
+
+
+def _grants(lent: Recipe, folder: Path) -> Grants:
+    mounts = (
+        Mount(path=str(_resolve(text.removesuffix(":rw"), folder)), writable=text.endswith(":rw"))
+        for text in lent.get("mounts", ())
+    )
+    return Grants(
+        network=lent.get("network") is True, mounts=tuple(mounts), placeholders=lent.get("placeholders") is True
+    )
 
 
 def _filter(recipe: Recipe) -> ToolFilter | None:
@@ -142,7 +188,18 @@ class _Masker:
         self._names = {value: name for name, value in known.items()}
         self._expanded = set(target.source.variables.values()) if target.source else set()
 
-    def value(self, name: str, value: str, variable: str) -> str:
+    def words(self, words: Sequence[str]) -> list[str]:
+        return [self.text(word, before) for before, word in zip(("", *words), words, strict=False)]
+
+    def env(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {name: self._value(name, value, name) for name, value in sorted(env.items())}
+
+    def headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        return {
+            name: self._value(name, value, _variable(self._server, name)) for name, value in sorted(headers.items())
+        }
+
+    def _value(self, name: str, value: str, variable: str) -> str:
         """A variable's or header's value. One that holds a secret goes whole, since its other parts may be one too."""
         spans = self._redactor.spans(value)
         if not value or not (spans or looks_secret(name)):
@@ -187,6 +244,11 @@ class _Filler:
 
     def __call__(self, template: str) -> str:
         return _REFERENCE.sub(lambda found: self._look_up(found[1]) if found[1] else "${", template)
+
+    def words(self, templates: Any) -> list[str]:
+        if not isinstance(templates, list):
+            raise TypeError
+        return list(map(self, templates))
 
     def _look_up(self, name: str) -> str:
         value = self.environ.get(_variable(self._server, name)) or self.environ.get(name)

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from typing import Any, get_args
 
 from mcpcaliper.model.attempt import Attempt, States
+from mcpcaliper.model.confinement import LaunchRecord
 from mcpcaliper.model.deviation import DEVIATION_KINDS, Deviation
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import compact
@@ -110,8 +111,23 @@ def _attempt(entry: _Entry) -> Attempt:
         address=entry.get("address", str),
         snapshot=_snapshot(entry) if outcome == "listed" else None,
         deviations=_deviations(entry),
+        launch=_launch(entry),
         output_tail=tuple(line for line in entry.items("output_tail") or () if isinstance(line, str)),
         timings={phase: span for phase, span in timings.items() if type(span) in (int, float) and 0 <= span < 1e9},
+    )
+
+
+def _launch(server: _Entry) -> LaunchRecord | None:
+    if not (members := server.get("launch", dict)):
+        return None
+    entry = _Entry(members, f"{server.pointer}/launch")
+    return LaunchRecord(
+        command=tuple(map(str, entry.items("command") or ())),
+        sandbox=entry.get("sandbox", dict) or {},
+        package=entry.get("package", str),
+        version=entry.get("version", str),
+        dependencies_sha256=entry.get("dependencies_sha256", str),
+        placeholders=tuple(map(str, entry.items("placeholders") or ())),
     )
 
 

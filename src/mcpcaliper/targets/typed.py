@@ -22,6 +22,10 @@ def parse_target(text: str, headers: Mapping[str, str]) -> list[Target]:
     """The servers that one word names: a URL gives one, and a file or folder may give several."""
     if re.match(r"https?://", text, re.IGNORECASE):
         return [http_target(text, headers)]
+    if text.startswith(("npm:", "pypi:", "oci:", "registry:")):
+        from mcpcaliper.targets.packages import package_target
+
+        return [package_target(text)]
     if scheme := re.match(r"([A-Za-z][\w+.-]+)://", text):
         raise InputError(f"{scheme[1]}:// is not a transport of MCP; a remote server is http:// or https://")
     from mcpcaliper.targets import saved
@@ -31,7 +35,9 @@ def parse_target(text: str, headers: Mapping[str, str]) -> list[Target]:
     except InputError as error:
         if text == "-" or os.path.lexists(text):
             raise
-        raise InputError(f"{error}. A URL starts with https://, and a command goes after --") from None
+        raise InputError(
+            f"{error}. A URL starts with https://, a package with npm: or pypi:, and a command goes after --"
+        ) from None
 
 
 def http_target(url: str, headers: Mapping[str, str], name: str | None = None) -> HttpTarget:

@@ -70,7 +70,7 @@ class StdioChannel(Channel):
         return self._stderr.text()
 
     async def start(self, target: StdioTarget) -> None:
-        environment = minimal_environment(dict(target.env))
+        environment = dict(target.env) if target.whole_env else minimal_environment(dict(target.env))
         await self.process.start(target.command, environment, target.cwd, self._on_stdout, self._on_stderr)
         self._in_background(self._watch(self.process.exited, self._stdout_closed))
         self._in_background(self._watch(self._stdout_closed, self.process.exited))

@@ -1,0 +1,94 @@
+"""Making the record of an attempt. The user's secrets are taken out here."""
+
+import time
+from dataclasses import replace
+
+from mcpcaliper.model.attempt import Attempt, States
+from mcpcaliper.model.secrets import Redactor
+from mcpcaliper.model.snapshot import Snapshot
+from mcpcaliper.model.target import DisabledTarget, SavedTarget, UnmeasuredTarget
+from mcpcaliper.model.vocabulary import Liveness, State
+from mcpcaliper.probe.failure import Failure
+
+_MAX_LINE = 500
+
+
+def utc_now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def known_attempt(target: SavedTarget | UnmeasuredTarget) -> Attempt:
+    """The attempt for a target that needs no trying."""
+    if target.recorded:
+        return replace(target.recorded, name=target.name)
+    when = target.measured_at or utc_now()
+    if isinstance(target, UnmeasuredTarget):
+        return Attempt(
+            name=target.name,
+            measured_at=when,
+            outcome=target.outcome,
+            evidence=target.evidence,
+            advice=target.advice,
+            disabled=isinstance(target, DisabledTarget),
+        )
+    return Attempt(
+        name=target.name,
+        measured_at=when,
+        outcome="listed",
+        evidence=f"the saved list holds {_count_tools(target.snapshot)}",
+        address=target.path,
+        snapshot=target.snapshot,
+        deviations=target.deviations,
+    )
+
+
+def as_listed(attempt: Attempt, snapshot: Snapshot, redactor: Redactor) -> Attempt:
+    def scrub(entries: tuple[object, ...] | None) -> tuple[object, ...] | None:
+        return None if entries is None else tuple(redactor.data(list(entries)))
+
+    return replace(
+        attempt,
+        outcome="listed",
+        evidence=f"tools/list gave {_count_tools(snapshot)}",
+        liveness="live",
+        states=States("yes", "yes", "yes"),
+        snapshot=replace(
+            snapshot,
+            tools=scrub(snapshot.tools) or (),
+            prompts=scrub(snapshot.prompts),
+            resources=scrub(snapshot.resources),
+            resource_templates=scrub(snapshot.resource_templates),
+            instructions=redactor.data(snapshot.instructions),
+            protocol_version=redactor.data(snapshot.protocol_version),
+            server_info=redactor.data(snapshot.server_info),
+            capabilities=redactor.data(snapshot.capabilities),
+        ),
+    )
+
+
+def as_failed(
+    attempt: Attempt, failure: Failure, redactor: Redactor, *, heard: bool = False, negotiated: bool = False
+) -> Attempt:
+    alive = heard or failure.outcome == "needs-credentials" or failure.liveness == "live"
+    liveness: Liveness = "live" if alive else failure.liveness or "unverified"
+    refused = failure.outcome in ("protocol-error", "not-mcp")
+    protocol: State = "yes" if negotiated else "no" if refused else "unknown"
+    return replace(
+        attempt,
+        outcome=failure.outcome,
+        evidence=safe_line(failure.evidence, redactor),
+        advice=failure.advice and safe_line(failure.advice, redactor),
+        liveness=liveness,
+        states=States(failure.transport, protocol, failure.auth),
+        output_tail=tuple(safe_line(line, redactor) for line in failure.tail),
+    )
+
+
+def safe_line(text: str, redactor: Redactor) -> str:
+    """Redacted before it is cut, or the cut could leave half a secret."""
+    text = redactor.text(text[: 16 * _MAX_LINE])
+    return text if len(text) <= _MAX_LINE else text[: _MAX_LINE - 1] + "…"
+
+
+def _count_tools(snapshot: Snapshot) -> str:
+    return f"{len(snapshot.tools):,} tool{'s' * (len(snapshot.tools) != 1)}"

@@ -1,0 +1,134 @@
+"""One conversation with a server, from connecting to the attempt."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.deviation import Deviation
+from mcpcaliper.model.secrets import Redactor
+from mcpcaliper.model.snapshot import Snapshot, tool_name
+from mcpcaliper.model.target import HttpTarget, StdioTarget
+from mcpcaliper.probe.attempts import as_failed, as_listed, safe_line
+from mcpcaliper.probe.failure import Failure
+from mcpcaliper.probe.options import ProbeOptions
+from mcpcaliper.wire.failures import StatusError, WireError
+from mcpcaliper.wire.listing import take_snapshot
+from mcpcaliper.wire.stdio import StdioChannel, StdioConnection
+
+if TYPE_CHECKING:
+    from mcpcaliper.wire.addresses import AddressPolicy
+    from mcpcaliper.wire.remote import HttpConnection
+
+
+def _connect(target: StdioTarget | HttpTarget, options: ProbeOptions) -> "StdioConnection | HttpConnection":
+    if isinstance(target, StdioTarget):
+        return StdioConnection(target)
+    from mcpcaliper.wire.remote import HttpConnection
+
+    return HttpConnection(target, _policy(target, options))
+
+
+def _policy(target: HttpTarget, options: ProbeOptions) -> "AddressPolicy":
+    from mcpcaliper.wire.addresses import AddressPolicy
+
+    if target.supplied_by_user:
+        return AddressPolicy.for_url(target.url, allow_private=options.allow_private)
+    return AddressPolicy(options.allow_private)
+
+
+async def converse_with_oauth(target: HttpTarget, options: ProbeOptions, redactor: Redactor, blank: Attempt) -> Attempt:
+    """Start over after each new token. The attempt is that of the last conversation."""
+    from mcpcaliper.probe import remote
+    from mcpcaliper.wire.oauth import Authorizer, asks_for_token
+
+    assert options.login
+    policy = _policy(target, options)
+    oauth = Authorizer(target.url, options.login, policy, options.timeout)
+    others = {name: value for name, value in target.headers.items() if name.lower() != "authorization"}
+    own_credential = len(others) < len(target.headers) or "@" in target.url.split("/")[2]
+    if not own_credential:
+        await oauth.resume()
+    while True:
+        sent = replace(target, headers=others | {"Authorization": f"Bearer {oauth.token}"}) if oauth.token else target
+        refusals: list[StatusError] = []
+        attempt = await converse(sent, options, redactor.plus(oauth.secrets), blank, refusals.append)
+        if not (refusals and asks_for_token(refusals[0])) or (own_credential and not options.login.grant):
+            return attempt
+        if not await oauth.renew(refusals[0]):
+            break
+    if not (oauth.token or oauth.problem):
+        return attempt
+    evidence, advice = remote.explain_oauth(attempt.evidence, oauth.problem, options.login)
+    redactor = redactor.plus(oauth.secrets)
+    return replace(attempt, evidence=safe_line(evidence, redactor), advice=safe_line(advice, redactor))
+
+
+async def converse(
+    target: StdioTarget | HttpTarget,
+    options: ProbeOptions,
+    redactor: Redactor,
+    blank: Attempt,
+    on_refusal: Callable[[StatusError], None] | None = None,
+    reconsider: Callable[[Failure, StdioChannel], Failure] | None = None,
+) -> Attempt:
+    """`on_refusal` hears of an HTTP error from the target's own origin that ended the conversation.
+
+    `reconsider` may correct the diagnosis of a process, with what its caller knows about the way it ran.
+    """
+    connection = _connect(target, options)
+    clock = asyncio.get_running_loop().time
+    start = clock()
+    timings: dict[str, float] = {}
+    result: Snapshot | Failure | None = None
+    try:
+        async with asyncio.timeout_at(start + options.timeout):
+            session = await connection.open(options.timeout)
+        opened = clock()
+        head_start = connection.channel.process.head_start if isinstance(connection, StdioConnection) else 0.0
+        timings["connect"] = opened - start + head_start
+        result = await take_snapshot(session, start + options.timeout)
+        timings["list"] = clock() - opened
+    except (WireError, TimeoutError) as error:
+        if on_refusal and isinstance(error, StatusError):
+            assert not isinstance(connection, StdioConnection)
+            if not connection.client.left_home:
+                on_refusal(error)
+        result = _explain(error, connection, target, redactor, options.timeout)
+        if reconsider and isinstance(connection, StdioConnection):
+            result = reconsider(result, connection.channel)
+    finally:
+        await connection.close(politely=isinstance(result, Snapshot))
+    channel = connection.channel
+    deviations = tuple(
+        Deviation(seen.kind, safe_line(seen.sample, redactor), seen.count)
+        for seen in connection.log.freeze()
+        # What a program prints while it fails to start is no breach of a protocol that it never spoke.
+        if channel.heard or seen.kind != "stdout-noise"
+    )
+    attempt = replace(blank, deviations=deviations, timings=timings)
+    if isinstance(result, Snapshot):
+        if chosen := target.tool_filter:
+            result = replace(result, tools=tuple(tool for tool in result.tools if chosen.keeps(tool_name(tool))))
+        return as_listed(attempt, result, redactor)
+    return as_failed(attempt, result, redactor, heard=channel.heard, negotiated=channel.version is not None)
+
+
+def _explain(
+    error: WireError | TimeoutError,
+    connection: "StdioConnection | HttpConnection",
+    target: StdioTarget | HttpTarget,
+    redactor: Redactor,
+    timeout: float,
+) -> Failure:
+    # Imported here because a scan that succeeds should not pay for the patterns of diagnosis.
+    if isinstance(connection, StdioConnection):
+        from mcpcaliper.probe import local
+
+        assert isinstance(target, StdioTarget)
+        return local.explain(error, connection.channel, target, redactor, timeout)
+    from mcpcaliper.probe import remote
+
+    assert isinstance(target, HttpTarget)
+    return remote.explain(error, connection, target, timeout)
