@@ -1,0 +1,97 @@
+"""Requests to the registry's v0.1 API, which is slow at times and fails now and then."""
+
+import asyncio
+import contextlib
+import json
+import re
+from typing import Any
+from urllib.parse import quote
+
+from mcpcaliper.model.deviation import DeviationLog
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.jsontext import Parser, TooDeepError
+from mcpcaliper.model.limits import MIB
+from mcpcaliper.registry.rows import Row, read_row
+from mcpcaliper.targets.typed import http_target
+from mcpcaliper.wire.addresses import AddressPolicy
+from mcpcaliper.wire.failures import BrokenReplyError, WireError
+from mcpcaliper.wire.http_body import chunks, read_all
+from mcpcaliper.wire.http_client import HttpClient, retry_after
+
+_MAX_REPLY_BYTES = 8 * MIB
+_PAUSES = (0.25, 0.5, 1.0)
+
+
+class RegistryError(Exception):
+    """The registry gave no usable answer."""
+
+
+class _PassingError(RegistryError):
+    """A failure that may be gone at the next try."""
+
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+async def fetch_row(registry: str, name: str, version: str, timeout: float) -> Row | None:
+    """None if the registry does not know it. `timeout` covers every try. Raises `RegistryError`."""
+    url = f"{api_root(registry)}/servers/{quote(name, safe='')}/versions/{quote(version, safe='')}"
+    client = HttpClient(url, {}, DeviationLog(), AddressPolicy.for_url(url, allow_private=False))
+    try:
+        async with asyncio.timeout(timeout):
+            body = await _get_with_retries(client, asyncio.get_running_loop().time() + timeout)
+    except TimeoutError:
+        raise RegistryError(f"no answer within {timeout:g} s") from None
+    finally:
+        await client.close()
+    if body is None:
+        return None
+    row = read_row(_parse(body))
+    if row.name.lower() != name.lower():
+        raise RegistryError("its reply is not the entry that was asked for")
+    return row
+
+
+def api_root(registry: str) -> str:
+    """The URL that the routes follow, from one typed with or without its prefix. Raises `InputError`."""
+    if not re.fullmatch(r"(?i)https?://[^?#]+", registry):
+        raise InputError("the registry's URL must start with https:// or http://, and have no query")
+    http_target(registry, {}, name="registry")
+    return re.sub(r"(?:/v0(?:\.1)?(?:/servers)?)?/*$", "", registry) + "/v0.1"
+
+
+async def _get_with_retries(client: HttpClient, deadline: float) -> bytes | None:
+    for pause in _PAUSES:
+        try:
+            return await _get(client)
+        except _PassingError as error:
+            wait = max(pause, error.wait or 0)
+            if asyncio.get_running_loop().time() + wait >= deadline:
+                raise
+        await asyncio.sleep(wait)
+    return await _get(client)
+
+
+async def _get(client: HttpClient) -> bytes | None:
+    try:
+        async with client.exchange("the look-up", "GET", {"Accept": "application/json"}, retry=False) as response:
+            status = response.status_code
+            if status == 404:
+                return None
+            if status == 429 or status >= 500:
+                raise _PassingError(f"HTTP {status}", retry_after(response.headers))
+            if status != 200:
+                raise RegistryError(f"HTTP {status}")
+            async with contextlib.aclosing(chunks(response, client.log)) as source:
+                return await read_all(source, limit=_MAX_REPLY_BYTES)
+    except WireError as error:
+        passing = error.outcome == "unreachable" or isinstance(error, BrokenReplyError)
+        raise (_PassingError if passing else RegistryError)(error.evidence) from error
+
+
+def _parse(body: bytes) -> Any:
+    try:
+        return Parser().parse(body.decode("utf-8-sig", errors="replace"))
+    except (json.JSONDecodeError, TooDeepError):
+        raise RegistryError("its reply is not usable JSON") from None

@@ -1,0 +1,89 @@
+"""A `registry:` target becomes what its entry says to launch. The entry comes from a file or from the registry."""
+
+import json
+import os
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.jsontext import Parser, TooDeepError
+from mcpcaliper.model.target import HttpTarget, PackageTarget, RegistryTarget, Target, UnmeasuredTarget
+from mcpcaliper.registry.plan import plan
+from mcpcaliper.registry.rows import Row, read_row
+from mcpcaliper.targets.files import read_text
+
+_REFERENCE = re.compile(r"([A-Za-z0-9][A-Za-z0-9.-]*/(?!\.+(?:@|$))[\w.-]+)(?:@(?!\.+$)([^\x00-\x1f\ud800-\udfff]+))?")
+
+
+def is_file(reference: str) -> bool:
+    """Whether it is a path, and not `namespace/name[@version]`. A name may end in `.json`, but then has a domain."""
+    if not _REFERENCE.fullmatch(reference):
+        return reference.lower().endswith(".json") or bool(re.search(r"[/\\]", reference)) or os.path.exists(reference)
+    namespace, _, rest = reference.partition("/")
+    if rest.lower().endswith(".json") and ("." not in namespace or rest == "server.json"):
+        return True
+    return os.path.isfile(reference) or os.path.isfile(os.path.join(reference, "server.json"))
+
+
+def read_server_file(path: str | Path) -> Row:
+    """A `server.json`, a folder that holds one, or a saved row. Raises `InputError`."""
+    if os.path.isdir(path):
+        path = Path(path, "server.json")
+    try:
+        value = Parser().parse(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}: is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
+        ) from None
+    except TooDeepError as error:
+        raise InputError(f"{path}: {error}") from None
+    row = read_row(value)
+    if not row.name:
+        raise InputError(f'{path}: is not a server.json, which is one object with a "name" and "packages" or "remotes"')
+    return row
+
+
+def split_reference(reference: str) -> tuple[str, str]:
+    """The name and the version, which is `latest` if none is given. Raises `InputError`."""
+    if not (match := _REFERENCE.fullmatch(reference)):
+        raise InputError(f"registry:{reference} is neither a name, such as org.example/server, nor a server.json")
+    return match[1], match[2] or "latest"
+
+
+async def resolve(target: RegistryTarget, *, registry: str, timeout: float) -> Target:
+    """The entry's plan, with what the user added. Raises `InputError` for a bad file, name or registry URL."""
+    found: Row | UnmeasuredTarget
+    if is_file(target.reference):
+        found = read_server_file(target.reference)
+    else:
+        found = await _look_up(target.reference, registry, timeout)
+    planned = plan(found, env=target.env) if isinstance(found, Row) else found
+    if isinstance(planned, PackageTarget):
+        planned = replace(planned, arguments=planned.arguments + target.arguments, env=target.env, grants=target.grants)
+    elif isinstance(planned, HttpTarget):
+        typed = {name.lower() for name in target.headers}
+        kept = {name: value for name, value in planned.headers.items() if name.lower() not in typed}
+        planned = replace(planned, headers={**kept, **target.headers})
+    return replace(planned, name=target.name, source=target.source, tool_filter=target.tool_filter)
+
+
+async def _look_up(reference: str, registry: str, timeout: float) -> Row | UnmeasuredTarget:
+    from mcpcaliper.registry.api import RegistryError, fetch_row
+
+    name, version = split_reference(reference)
+    try:
+        row = await fetch_row(registry, name, version, timeout)
+    except RegistryError as error:
+        return UnmeasuredTarget(
+            name=name,
+            outcome="instrument-error",
+            evidence=f"the registry could not be read: {error}",
+            advice="This says nothing about the server. Try again later, and check --registry and the network.",
+        )
+    return row or UnmeasuredTarget(
+        name=name,
+        outcome="package-unavailable",
+        evidence=f"the registry has no {name}" + ("" if version == "latest" else f" at version {version}"),
+        advice="Check the name, with its capitals, and the version.",
+    )
