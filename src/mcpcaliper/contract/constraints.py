@@ -9,6 +9,7 @@ from typing import Any
 from mcpcaliper.checks.schema import Node
 from mcpcaliper.contract.fitting import dependencies
 from mcpcaliper.contract.keywords import COUNTS, DYNAMIC, NUMBERS
+from mcpcaliper.contract.looser import format_within, is_number_format, pattern_within
 from mcpcaliper.contract.losses import Loss, Place, Question, Step
 from mcpcaliper.contract.pattern_text import texts_matching
 from mcpcaliper.contract.shapes import Document, Shape, Term
@@ -16,6 +17,8 @@ from mcpcaliper.contract.wording import value_key
 
 Found = Iterator[Loss | Question]
 Side = tuple[Document, Term]
+
+_MAX_MOVES = 16
 
 
 class Constraints:
@@ -54,8 +57,10 @@ class Constraints:
 
     def _within(self, ours: Term, theirs: Term) -> Question:
         """About the same value, where it also fits `ours`."""
-        shapes = self._mine.conjoin((self._ours,), self._mine.shapes(ours)), self._other.shapes(theirs)
-        return Question(*shapes, (ours, theirs), self._question.place, strict=True, certain=False)
+        mine, other = self._mine.shapes(ours), self._other.shapes(theirs)
+        alone = Question(mine, other, (ours, theirs), self._question.place, strict=True, certain=False)
+        # Alone first: joined to our shape, an `unevaluatedProperties` would see properties outside its scope.
+        return alone if self._holds(alone) else replace(alone, ours=self._mine.conjoin((self._ours,), mine))
 
     def _subset(self, small: Side, large: Side, *, strict: bool = True) -> bool:
         shapes = small[0].shapes(small[1]), large[0].shapes(large[1])
@@ -74,6 +79,7 @@ class Constraints:
         for step in self._theirs.values("multipleOf"):
             if all(Fraction(str(each)) % Fraction(str(step)) for each in steps + [1] * whole):
                 yield self._loss("constraint", "multipleOf", steps[0] if steps else None, step)
+        yield from self._unimplied("format", format_within, is_number_format)
 
     def _counts(self, type_: str) -> Found:
         mine, other = self._ours.counts(type_), self._theirs.counts(type_)
@@ -83,11 +89,14 @@ class Constraints:
                 yield self._loss("bound", keyword, before, (other[index], False))
 
     def _strings(self) -> Found:
-        for keyword in ("pattern", "format"):
-            mine, other = self._ours.values(keyword), self._theirs.values(keyword)
-            for value in other:
-                if value not in mine and value not in ("", ".*"):
-                    yield self._undecided(keyword, next((each for each in mine if each not in other), None), value)
+        yield from self._unimplied("pattern", pattern_within, lambda pattern: pattern not in ("", ".*"))
+        yield from self._unimplied("format", format_within, bool)
+
+    def _unimplied(self, keyword: str, within: Callable[[str, str], bool], counts: Callable[[str], bool]) -> Found:
+        mine, other = self._ours.values(keyword), self._theirs.values(keyword)
+        for value in filter(counts, other):
+            if not any(within(each, value) for each in mine):
+                yield self._undecided(keyword, next((each for each in mine if each not in other), None), value)
 
     def _arrays(self) -> Found:
         ours, theirs = self._ours, self._theirs
@@ -193,15 +202,22 @@ class Constraints:
 
     def _stay_apart(self, rivals: list[Node], node: Node) -> bool:
         """If each rival lies within a branch of ours, a different one each, no value of ours fits two of them."""
-        free = self._mine.below(node, "oneOf")
-        for rival in rivals:
-            free.sort(key=lambda branch: branch.schema != rival.schema)
-            self._mine.budget.spend(len(free) // 16)
-            home = next((each for each in free if self._subset((self._other, (rival,)), (self._mine, (each,)))), None)
-            if home is None:
-                return False
-            free.remove(home)
-        return True
+        branches = self._mine.below(node, "oneOf")
+        tenants: dict[int, Node] = {}
+
+        def settle(rival: Node, tried: set[int]) -> bool:
+            # A narrow rival lies within several branches, and must make way for a wide one that has no other.
+            self._mine.budget.spend(len(branches) // 16)
+            order = sorted(range(len(branches)), key=lambda at: (at in tenants, branches[at].schema != rival.schema))
+            for at in order if len(tried) < _MAX_MOVES else ():
+                if at not in tried and self._subset((self._other, (rival,)), (self._mine, (branches[at],))):
+                    tried.add(at)
+                    if at not in tenants or settle(tenants[at], tried):
+                        tenants[at] = rival
+                        return True
+            return False
+
+        return all(settle(rival, set()) for rival in rivals)
 
     def _opaque(self) -> Found:
         ours, theirs, mine, other = self._ours, self._theirs, self._mine, self._other

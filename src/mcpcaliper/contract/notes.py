@@ -57,11 +57,13 @@ class NoteComparison:
         for met, spot in zip(self._met, spots, strict=True):
             met.update(spot.nodes)
         notes = _notes(old, spots[0].nodes), _notes(new, spots[1].nodes)
+        yield from self._overridden_defaults(spots, notes, name)
         for keyword in sorted(notes[0].keys() | notes[1].keys()):
             was, now = (side.get(keyword, {}) for side in notes)
             gone, come = [was[key] for key in was if key not in now], [now[key] for key in now if key not in was]
             for index in range(max(len(gone), len(come))):
-                yield _note_change(keyword, gone[index : index + 1], come[index : index + 1], name)
+                takes_null = keyword == "nullable" and any("null" in shape.types for shape in new.shapes(after))
+                yield _note_change(keyword, gone[index : index + 1], come[index : index + 1], name, takes_null)
         self._pending += (([one], [other], name) for one, other in self._paired(spots[0].branches, spots[1].branches))
         for slot in sorted(spots[0].slots.keys() | spots[1].slots.keys()):
             sides = [spot.slots.get(slot, []) for spot in spots]
@@ -71,6 +73,22 @@ class NoteComparison:
             else:
                 step = f".{slot[1]}" if slot[0] == "properties" else "[]" if slot[0] in ("items", "prefixItems") else ""
                 self._pending.append((sides[0], sides[1], clip((name + step).removeprefix("."), 120)))
+
+    def _overridden_defaults(
+        self, spots: tuple[_Spot, _Spot], notes: tuple[_Notes, _Notes], name: str
+    ) -> Iterator[Change]:
+        """Takes out of `notes` each default that one beside a `$ref` or an `allOf` overrides. It is only read."""
+        before, after = (side.get("default", {}) for side in notes)
+        for document, spot, side in zip(self._documents, spots, notes, strict=True):
+            holders = [node for node in spot.nodes if "default" in node.schema]
+            if len(holders) > 1:
+                below = [each for node in holders for key in ("$ref", "allOf") for each in document.below(node, key)]
+                overridden = self._spot(document, below).nodes
+                in_force = [node for node in holders if node not in overridden] or holders
+                side["default"] = {value_key(node.schema["default"]): node for node in in_force}
+        for key, node in after.items():
+            if key not in before and key not in notes[1]["default"]:
+                yield reworded("default", node.pointer("default"), None, key, name, "overridden ")
 
     def _spot(self, document: Document, start: list[Node], *, flat: bool = False) -> _Spot:
         spot, pending = _Spot(), deque(start)
@@ -193,7 +211,7 @@ def _is_plumbing(node: Node, keyword: str, value: Any) -> bool:
     return value is None and keyword in ("description", "title", *SUBSCHEMA_KEYWORDS)
 
 
-def _note_change(keyword: str, gone: list[Node], come: list[Node], name: str) -> Change:
+def _note_change(keyword: str, gone: list[Node], come: list[Node], name: str, takes_null: bool) -> Change:
     node = (come or gone)[0]
     place = node.pointer(keyword)
     before, after = (side[0].schema[keyword] if side else None for side in (gone, come))
@@ -202,7 +220,7 @@ def _note_change(keyword: str, gone: list[Node], come: list[Node], name: str) ->
             return change("additive", "default-added", place, about(name, f"default {quote(after)} added"))
         what = f"changed from {quote(before)} to {quote(after)}" if come else f"{quote(before)} removed"
         return change("breaking", "default-changed", place, about(name, f"default {what}"), certain=bool(come))
-    if keyword == "nullable" and before is True and place.startswith("/inputSchema"):
+    if keyword == "nullable" and before is True and not takes_null and place.startswith("/inputSchema"):
         return change("breaking", "type-narrowed", place, about(name, "no longer marked nullable"), certain=False)
     return reworded(keyword, place, _shown(gone, before), _shown(come, after), name)
 

@@ -16,9 +16,7 @@ def texts_matching(pattern: str, length: int = 0) -> tuple[str, ...]:
     """A few different ones, stretched towards `length` where the pattern lets them."""
     spelt = re.sub(r"\(\?<(?=\w)", "(?P<", re.sub(r"\\p\{(\w)\w*\}", _property_member, pattern))
     try:
-        with warnings.catch_warnings(action="ignore"):
-            # The standard library has no public parser of patterns, and libraries that generate text use this one too.
-            tree = import_module("re._parser").parse(spelt)
+        tree = parse_pattern(spelt)
         texts = []
         for variant in range(4):
             shortest = _Writer(variant, 0).write(tree)
@@ -26,6 +24,12 @@ def texts_matching(pattern: str, length: int = 0) -> tuple[str, ...]:
     except (re.error, RecursionError, OverflowError, ValueError):
         return ()
     return tuple(dict.fromkeys(texts))
+
+
+def parse_pattern(pattern: str) -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        # The standard library has no public parser of patterns, and libraries that generate text use this one too.
+        return import_module("re._parser").parse(pattern)
 
 
 def _property_member(match: re.Match[str]) -> str:

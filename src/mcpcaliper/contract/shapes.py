@@ -220,7 +220,10 @@ class Shape:
         """The least and the greatest length of a string, an array or an object."""
         least, most = COUNTS[type_]
         floor = len(self.required) if type_ == "object" else 0
-        return int(max([floor, *self.values(least)])), min([math.inf, *map(int, self.values(most))])
+        ceilings = [math.inf, *map(int, self.values(most))]
+        if type_ == "array":
+            ceilings += (len(first) for first, rest in self._items if rest and rest[0].schema == {"enum": []})
+        return int(max([floor, *self.values(least)])), min(ceilings)
 
     def limit(self, keyword: str, *, whole: bool = False) -> Limit | None:
         """The tightest `minimum` or `maximum`, however spelt. For whole numbers it is made inclusive."""
@@ -286,18 +289,50 @@ class Shape:
                 tags[name] = frozenset(key for option in options for key in option.enum or ())
         return tags
 
-    def excludes(self, other: "Shape") -> bool:
-        """True only if no value fits both."""
-        shared = self.types & other.types
-        if not shared or (self.enum is not None and other.enum is not None and not self.enum.keys() & other.enum):
-            return True
-        return shared == {"object"} and any(self._differs_in(other, name) for name in self.required | other.required)
+    def excludes(self, other: "Shape", depth: int = 2) -> bool:
+        """True only if no value fits both. Properties are looked into `depth` levels down."""
+        if self.enum is not None and other.enum is not None:
+            return self.enum.keys().isdisjoint(other.enum)
+        for listing, rival in ((self, other), (other, self)):
+            if listing.enum is not None:
+                return all(map(rival._rules_out, listing.enum.values()))
+        return all(self._apart_as(type_, other, depth) for type_ in self.types & other.types)
 
-    def _differs_in(self, other: "Shape", name: str) -> bool:
+    def _rules_out(self, value: Any) -> bool:
+        type_ = type_of(value)
+        if type_ not in self.types:
+            return True
+        if type_ == "string" and any(matches(pattern, value) is False for pattern in self.values("pattern")):
+            return True
+        point = len(value) if type_ in COUNTS else value, False
+        low, high = self._extent(type_)
+        return _is_gap(high, point) or _is_gap(point, low)
+
+    def _extent(self, type_: str) -> tuple[Limit | None, Limit | None]:
+        if type_ in COUNTS:
+            least, most = self.counts(type_)
+            return (least, False), (most, False)
+        if type_ in NUMBERS:
+            return self.limit("minimum", whole=type_ == "integer"), self.limit("maximum", whole=type_ == "integer")
+        return None, None
+
+    def _apart_as(self, type_: str, other: "Shape", depth: int) -> bool:
+        (low, high), (other_low, other_high) = self._extent(type_), other._extent(type_)
+        if _is_gap(high, other_low) or _is_gap(other_high, low):
+            return True
+        names = sorted(self.required | other.required) if type_ == "object" and depth else ()
+        return any(self._differs_in(other, name, depth - 1) for name in names)
+
+    def _differs_in(self, other: "Shape", name: str, depth: int) -> bool:
         if name in self.tags and name in other.tags:
             return self.tags[name].isdisjoint(other.tags[name])
-        mine, theirs = (
-            {type_ for option in shape.document.shapes(shape.member(name)) for type_ in option.types}
-            for shape in (self, other)
-        )
-        return mine.isdisjoint(theirs)
+        mine, theirs = (shape.document.shapes(shape.member(name)) for shape in (self, other))
+        if len(mine) * len(theirs) > _MAX_PAIRWISE:
+            return {type_ for one in mine for type_ in one.types}.isdisjoint(t for one in theirs for t in one.types)
+        self.document.budget.spend(len(mine) * len(theirs) // 4)
+        return all(one.excludes(rival, depth) for one in mine for rival in theirs)
+
+
+def _is_gap(high: Limit | None, low: Limit | None) -> bool:
+    """Whether nothing is both up to `high` and from `low` on."""
+    return bool(high and low and (high[0] < low[0] or (high[0] == low[0] and (high[1] or low[1]))))

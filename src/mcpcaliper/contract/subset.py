@@ -173,7 +173,8 @@ class _Union:
     def _keys(self, shape: Shape) -> list[Any]:
         """From the most telling to the least."""
         tags = frozenset(shape.tags.items())
-        keys = [("text", self._search.text(shape), tags), ("outline", tags, frozenset(shape.declared))]
+        outline = tags, frozenset(shape.declared)
+        keys = [("text", self._search.text(shape), tags), ("demands", outline, shape.required), ("outline", outline)]
         return [*keys, ("tags", tags)] if tags else keys
 
     def cover(self, shape: Shape) -> Found:
@@ -199,6 +200,7 @@ class _Union:
         heirs = [rival for rival in alike + possible if not self._is_taken(rival, keys[0])]
         certain = self._question.certain
         if heirs:
+            heirs.sort(key=shape.excludes)
             yield replace(ask(heirs[0]), certain=certain and possible == heirs[:1])
         else:
             rival = (alike + possible + self._shapes)[0]

@@ -23,7 +23,7 @@ def tool_changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:
         yield from compare(before, after)
         malformed = [None if isinstance(side, dict) else side for side in sides]
         if value_key(malformed[0]) != value_key(malformed[1]):
-            yield reworded(field, f"/{field}", *malformed)
+            yield reworded(field, f"/{field}", malformed[0], malformed[1])
 
 
 def _annotation_changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Change]:

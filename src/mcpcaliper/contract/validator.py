@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from mcpcaliper.checks.dialects import DRAFT_2020, dialect_at
+from mcpcaliper.checks.dialects import DRAFT_4, DRAFT_2019, DRAFT_2020, dialect_at
 from mcpcaliper.checks.values import SURROGATE
 
 Judge = Callable[[Any], bool | None]
@@ -16,11 +17,15 @@ def judge_for(schema: dict[str, Any], *, formats: bool = False) -> Judge:
     import jsonschema_rs
 
     # An unknown dialect would be looked up, and the validator cannot read a lone surrogate.
-    known = {**schema, "$schema": (dialect_at(schema.get("$schema")) or DRAFT_2020).uri}
-    readable = json.loads(SURROGATE.sub("\ufffd", json.dumps(known, ensure_ascii=False)))
-    try:
-        validator = jsonschema_rs.validator_for(readable, retriever=_refuse, validate_formats=formats)
-    except (ValueError, jsonschema_rs.ReferencingError):
+    readable = json.loads(SURROGATE.sub("\ufffd", json.dumps(schema, ensure_ascii=False)))
+    declared = dialect_at(schema.get("$schema"))
+    # Without a dialect, a list under `items` or a boolean `exclusiveMinimum` tells of an older one.
+    for dialect in (declared,) if declared else (DRAFT_2020, DRAFT_2019, DRAFT_4):
+        with suppress(ValueError, jsonschema_rs.ReferencingError):
+            known = {**readable, "$schema": dialect.uri}
+            validator = jsonschema_rs.validator_for(known, retriever=_refuse, validate_formats=formats)
+            break
+    else:
         return lambda value: None
 
     def judge(value: Any) -> bool | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, combinations, islice
 from typing import Any
 
 from mcpcaliper.contract.fitting import Fitting
@@ -84,15 +84,34 @@ def _candidates(loss: Loss, sampler: Sampler, fitting: Fitting) -> Iterator[Any]
         values = (whole for member in members for whole in islice(sampler.around(shape, loss.after, member), 1))
     else:
         values = sampler.fitting(shape, loss.theirs, question.types)
-        if loss.kind == "required":
+        if loss.keyword == "oneOf":
+            values = chain(_ambiguous(loss, sampler, fitting), values)
+        elif loss.kind == "required":
             values = (value for value in values if isinstance(value, dict) and loss.after not in value)
-    rejected = (value for value in values if not any(fitting.shape(rival, value) for rival in question.theirs))
+    rejected: Iterator[Any] = (
+        value for value in values if not any(fitting.shape(rival, value) for rival in question.theirs)
+    )
     if loss.kind == "bound":
         # One that is rejected for this very bound comes first, where the same place has several changes.
         found = list(islice(rejected, 60))
         rejected = chain((value for value in found if _passes_bound(loss, value)), found)
     for value in islice(rejected, 24):
         yield from islice(_wrapped(value, question.place, sampler, 0), _MAX_WRAPPINGS)
+
+
+def _ambiguous(loss: Loss, sampler: Sampler, fitting: Fitting) -> Iterator[Any]:
+    """Values of ours that fit two branches of their `oneOf`."""
+    if not loss.ours or not loss.theirs:
+        return
+    mine, other = loss.ours.document, loss.theirs.document
+    branches = [branch for node, _ in loss.ours.uses("oneOf") for branch in mine.overlapping(node)]
+    rivals = mine.shapes(()) + tuple(shape for branch in branches[:4] for shape in mine.shapes((branch,)))
+    for node, _ in loss.theirs.uses("oneOf"):
+        for pair in islice(combinations(other.overlapping(node), 2), 6):
+            values = (
+                value for both in other.shapes(pair) for rival in rivals for value in sampler.fitting(both, rival)
+            )
+            yield from (value for value in islice(values, 200) if fitting.shape(loss.ours, value))
 
 
 def _passes_bound(loss: Loss, value: Any) -> bool:
