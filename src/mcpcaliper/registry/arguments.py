@@ -31,7 +31,15 @@ def command_line(package: Package) -> CommandLine:
     launches = (_launch(runtime[start:], package) for start in range(min(len(runtime), 32)))
     declared = next(filter(None, launches), CommandLine(()))
     own = _launch(arguments, package) or CommandLine(tuple(arguments))
+    if not declared.executable and _SOURCE_OPTIONS.intersection(runtime) and _starts_with_program(own, package):
+        own = CommandLine(own.arguments[1:], own.arguments[0], own.extras)
     return CommandLine(own.arguments, own.executable or declared.executable, own.extras or declared.extras)
+
+
+def _starts_with_program(line: CommandLine, package: Package) -> bool:
+    """After a bare `--from pkg` comes a subcommand or a program. Only a program is named after its package."""
+    first = line.arguments[0] if line.arguments and not line.executable else ""
+    return bool(_PROGRAM.fullmatch(first)) and _normal(package.identifier.rpartition("/")[2]) in _normal(first)
 
 
 def _words(arguments: Iterable[Input]) -> list[str]:

@@ -19,16 +19,16 @@ _REFERENCE = re.compile(r"([A-Za-z0-9][A-Za-z0-9.-]*/(?!\.+(?:@|$))[\w.-]+)(?:@(
 def is_file(reference: str) -> bool:
     """Whether it is a path, and not `namespace/name[@version]`. A name may end in `.json`, but then has a domain."""
     if not _REFERENCE.fullmatch(reference):
-        return reference.lower().endswith(".json") or bool(re.search(r"[/\\]", reference)) or os.path.exists(reference)
+        return reference.lower().endswith(".json") or bool(re.search(r"[/\\]", reference)) or os.path.lexists(reference)
     namespace, _, rest = reference.partition("/")
     if rest.lower().endswith(".json") and ("." not in namespace or rest == "server.json"):
         return True
-    return os.path.isfile(reference) or os.path.isfile(os.path.join(reference, "server.json"))
+    return os.path.lexists(Path(reference, "server.json") if _is_folder(reference) else reference)
 
 
 def read_server_file(path: str | Path) -> Row:
     """A `server.json`, a folder that holds one, or a saved row. Raises `InputError`."""
-    if os.path.isdir(path):
+    if _is_folder(path):
         path = Path(path, "server.json")
     try:
         value = Parser().parse(read_text(path))
@@ -66,6 +66,10 @@ async def resolve(target: RegistryTarget, *, registry: str, timeout: float) -> T
         kept = {name: value for name, value in planned.headers.items() if name.lower() not in typed}
         planned = replace(planned, headers={**kept, **target.headers})
     return replace(planned, name=target.name, source=target.source, tool_filter=target.tool_filter)
+
+
+def _is_folder(path: str | Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  (pathlib raises on a name that is too long)
 
 
 async def _look_up(reference: str, registry: str, timeout: float) -> Row | UnmeasuredTarget:

@@ -11,7 +11,8 @@ _ARCHIVE = r"(?!.*\.(?:tgz|tar|tar\.\w+|whl|zip)(?:\[|$))"  # installers take th
 _NAMES = {
     "npm": _ARCHIVE + r"(?:@[a-z0-9][\w.-]*/\w|[a-z0-9])[\w.-]*",
     "pypi": _ARCHIVE + r"[a-z0-9](?:[\w.-]*[a-z0-9])?(?:\[[a-z0-9][\w,.-]*\])?",
-    "oci": r"(?:[a-z0-9][a-z0-9.-]*(?::\d+)?/)?[a-z0-9][\w.-]*(?:/[a-z0-9][\w.-]*)*(?::\w[\w.-]*)?(?:@sha256:[0-9a-f]{64})?",
+    "oci": r"(?:[a-z0-9][a-z0-9.-]*(?::\d+)?/)?[a-z0-9][\w.-]*(?:/[a-z0-9][\w.-]*)*"
+    r"(?::\w[\w.-]*)?(?:@sha256:[0-9a-f]{64})?",
 }
 _VERSIONS = {"npm": _ARCHIVE + r"[a-z0-9][\w.+-]*", "pypi": _ARCHIVE + r"v?\d[\w.+!-]*", "oci": r"\w[\w.-]*"}
 # A base URL is never used. It only tells whether the entry means the public index, which goes by its ecosystem's name.

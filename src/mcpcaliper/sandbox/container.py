@@ -206,7 +206,7 @@ def _hand_over(folder: Path) -> None:
     os.lchown(folder, _NOBODY, _NOBODY)
     for parent, folders, files in os.walk(folder):
         for name in (*folders, *files):
-            os.lchown(os.path.join(parent, name), _NOBODY, _NOBODY)
+            os.lchown(Path(parent, name), _NOBODY, _NOBODY)
 
 
 def _last_line(finished: Finished) -> str:
