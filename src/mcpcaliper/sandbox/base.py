@@ -28,6 +28,8 @@ class Job:
     cwd: str | None = None
     """Inside. By default, the empty home."""
     grants: Grants = field(default_factory=Grants)
+    hidden: tuple[str, ...] = ()
+    """Paths within the mounts that are to look empty."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +59,13 @@ class Sandbox(ABC):
     @abstractmethod
     def inside(self, folder: Path) -> str:
         """Where a job sees its package's folder."""
+
+    def verify(self) -> None:  # noqa: B027
+        """Try it out, and raise `InputError` with advice if it does not work. Blocks for a moment."""
+
+    def setup_failure(self, stderr: str, exit_code: int | None) -> str | None:
+        """Why the sandbox itself failed, if that is how a job ended. Such an end is not the server's fault."""
+        return None
 
     def profile(self, grants: Grants) -> dict[str, Any]:
         """For the record of a measurement."""

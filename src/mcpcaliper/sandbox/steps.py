@@ -60,4 +60,6 @@ async def run_inside(sandbox: Sandbox, job: Job) -> Finished:
         finished = await run_on_host(confined.command, confined.env, confined.cwd)
         if breach := confined.breach():
             raise InstallError("too-large", f"while installing, {breach}", output=finished.output)
+    if failure := sandbox.setup_failure(finished.output, finished.code):
+        raise InstallError("instrument-error", f"the sandbox did not start: {failure}", "Run `mcpcaliper doctor`.")
     return finished

@@ -79,10 +79,13 @@ def _pipe(mode: str, theirs: list[int]) -> FileIO:
 _head_starts: list[Launch] = []
 
 
-def give_head_start(command: tuple[str, ...], extra: dict[str, str]) -> None:
-    """Start a server now, for a later `launch` to pick up. If none does, it ends with this process."""
+def give_head_start(command: tuple[str, ...], extra: dict[str, str], *, whole: bool = False) -> None:
+    """Start a server now, for a later `launch` to pick up. If none does, it ends with this process.
+
+    `whole` says that `extra` is all of its environment.
+    """
     try:
-        _head_starts.append(Launch(command, minimal_environment(extra), None, alone=True))
+        _head_starts.append(Launch(command, extra if whole else minimal_environment(extra), None, alone=True))
     except OSError:
         return  # `launch` will meet the same error where it can be reported
 

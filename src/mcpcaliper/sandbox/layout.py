@@ -1,0 +1,157 @@
+"""What a job sees inside bubblewrap, as a plan of plain values for the `warden`."""
+
+# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+
+import marshal
+import os
+import sys
+
+from mcpcaliper.sandbox import runtimes
+from mcpcaliper.sandbox.paths import links_on_the_way, within
+
+TYPE_CHECKING = False  # `typing` is slow to load
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+    from typing import Any
+
+HOME, PACKAGE, PROGRAMS = "/home/sandbox", "/pkg", "/run/sandbox/bin"
+SCRATCH = ("/tmp", HOME, "/dev/shm")
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store"),
+    *("/etc/alternatives", "/etc/ld.so.cache", "/etc/ssl/openssl.cnf", "/etc/mime.types", "/etc/os-release"),
+    *("/etc/ssl/certs", "/etc/ssl/cert.pem", "/etc/pki/tls/certs", "/etc/pki/tls/cert.pem"),
+    *("/etc/pki/ca-trust/extracted", "/etc/ca-certificates/extracted", "/etc/crypto-policies"),
+)
+_NETWORK = ("/etc/resolv.conf", "/etc/hosts", "/etc/services", "/etc/protocols", "/etc/gai.conf")
+# Below /usr, but the machine's own: settings that may hold a registry's token, and people's projects.
+_PRIVATE = (
+    *("/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src", "/usr/home", "/usr/pip.conf", "/usr/local/pip.conf"),
+    *("/usr/lib/node_modules/npm/npmrc", "/usr/local/lib/node_modules/npm/npmrc"),
+)
+_FILES = {
+    "/etc/passwd": f"sandbox:x:1000:1000::{HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
+    "/etc/group": "sandbox:x:1000:\nnogroup:x:65534:\n",
+    "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
+}
+_ISOLATION = (
+    *("--unshare-all", "--unshare-user", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+    *("--uid", "1000", "--gid", "1000", "--hostname", "sandbox"),
+)
+_BOOT = "import sys; sys.path.append(sys.argv[1]); from mcpcaliper.sandbox.warden import main; main(*sys.argv[2:])"
+
+
+def plan(
+    bwrap: str,
+    limits: tuple[int, int, int],
+    command: tuple[str, ...],
+    env: "Mapping[str, str]",
+    *,
+    cwd: str | None = None,
+    mounts: "Iterable[tuple[str, bool]]" = (),
+    hidden: "Iterable[str]" = (),
+    runtime_names: "Iterable[str]" = (),
+    package: tuple[str, bool] | None = None,
+    network: bool = False,
+) -> "dict[str, Any]":
+    """`limits` are memory, processes and disk. A mount and the package are a path and whether it is writable.
+
+    Each of `steps` is an option of bwrap, its source if it has one, and the path inside.
+    """
+    programs = {name: path for runtime in runtime_names for name, path in runtimes.programs(runtime).items()}
+    parts = [part for program in programs.values() for part in runtimes.parts(program)]
+    system = [path for path in (*_SYSTEM, *_NETWORK * network) if os.path.exists(path)]
+    wanted = [*((path, False) for path in (*system, *parts)), *mounts]
+
+    binds: dict[str, bool] = {}
+    named = {os.path.realpath(path): writable for path, writable in sorted(wanted, key=lambda mount: mount[1])}
+    private = [*_PRIVATE, os.path.expanduser("~"), *(f"{part}/npmrc" for part in parts), *hidden]
+    masks = {path for path in private if os.path.exists(path) and os.path.realpath(path) == path} - {"/", *named}
+    masks -= {os.path.expanduser("~")} if not within(os.path.expanduser("~"), "/usr") else set()
+    steps: list[tuple[str, ...]] = []
+    layers: list[tuple[str, bool | None]] = []  # None is an empty folder of our own
+
+    def showing(path: str) -> bool | None:
+        return next((writable for folder, writable in reversed(layers) if within(path, folder)), None)
+
+    for path in sorted({*named, *masks, *SCRATCH, "/dev", "/proc"}):  # so a folder comes before what is in it
+        if path in ("/dev", "/proc"):
+            steps.append((f"--{path[1:]}", path))
+            layers.append((path, None))
+        elif path in named:
+            if showing(path) != named[path]:
+                binds[path] = named[path]
+                steps.append(("--bind" if named[path] else "--ro-bind", path, path))
+                layers.append((path, named[path]))
+        elif path in SCRATCH:
+            steps.append(("--size", str(limits[2]), "--tmpfs", path))
+            layers.append((path, None))
+        elif showing(path) is not None:
+            steps.append(("--tmpfs", path) if os.path.isdir(path) else ("--dev-bind", "/dev/null", path))
+            layers.append((path, None))
+    sealed = [step[1] for step in steps if step[0] == "--tmpfs"]
+
+    links = {link: target for path, _ in wanted for link, target in links_on_the_way(path).items()}
+    links |= {f"{PROGRAMS}/{name}": path for name, path in programs.items()}
+    steps += [("--symlink", to, link) for link, to in links.items() if showing(link) is None and link not in SCRATCH]
+    files = {path: text for path, text in _FILES.items() if showing(path) is None and path not in links}
+    steps += [("--file", text, path) for path, text in files.items()]
+    steps.append(("--dir", PROGRAMS))
+    if package:
+        steps.append(("--bind" if package[1] else "--ro-bind", os.path.realpath(package[0]), PACKAGE))
+    if cwd and not within(cwd, PACKAGE) and showing(cwd) is None:
+        steps.append(("--dir", cwd))
+    steps += [("--remount-ro", path) for path in (*sealed, "/dev", "/")]
+
+    variables = {"PATH": f"{PROGRAMS}:{SYSTEM_PATH}", "HOME": HOME, "LANG": "C.UTF-8", **env}
+    steps += [("--setenv", name, value) for name, value in variables.items()]
+    return {
+        "bwrap": bwrap,
+        "steps": [_ISOLATION, ("--share-net",) * network, *steps, ("--chdir", cwd or HOME)],
+        "command": command,
+        "limits": limits,
+        "system": [os.path.realpath(path) for path in system],
+        "scratch": [path for path in SCRATCH if path not in binds],
+        "ready": PROGRAMS,
+        "package": package and (os.path.realpath(package[0]), package[1]),
+    }
+
+
+class Handover:
+    """A plan on its way to a warden, and the breach on its way back. Both stay in memory: a plan holds secrets."""
+
+    def __init__(self, plan: "dict[str, Any]") -> None:
+        self.plan = plan
+        self._descriptors = [os.memfd_create(name) for name in ("plan", "breach")]
+        with open(self._descriptors[0], "wb", closefd=False) as file:
+            marshal.dump(plan, file)
+        root = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+        files = [f"/proc/{os.getpid()}/fd/{descriptor}" for descriptor in self._descriptors]
+        self.command = (sys.executable, "-I", "-S", "-c", _BOOT, root, *files)
+        # A relocated interpreter may need this one variable to find its own library. It goes no further.
+        self.env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
+        self._last_breach: str | None = None
+
+    def breach(self) -> str | None:
+        if self._descriptors:
+            self._last_breach = os.pread(self._descriptors[1], 1024, 0).decode() or None
+        return self._last_breach
+
+    def close(self) -> None:
+        self.breach()
+        while self._descriptors:
+            os.close(self._descriptors.pop())
+
+
+started_early: list[Handover] = []
+"""Those whose warden was given a head start."""
+
+
+def hand_over(plan: "dict[str, Any]") -> Handover:
+    for handover in started_early:
+        if handover.plan == plan:
+            started_early.remove(handover)
+            return handover
+    return Handover(plan)
