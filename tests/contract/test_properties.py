@@ -94,5 +94,7 @@ def test_real_schemas_narrowed_have_a_witness_and_widened_do_not_break(reference
             tried += 1
             assert not widened, (seed, path, widened)
             assert changes or "anyOf" in path, (seed, path)
-            assert all(change.witness is not None for change in changes), (seed, path, changes)
+            # A branch may go whose values an open object still takes: its parameters are removed, and no call is lost.
+            narrowed = [change for change in changes if change.kind != "parameter-removed"]
+            assert all(change.witness is not None for change in narrowed), (seed, path, changes)
     assert tried > ROUNDS

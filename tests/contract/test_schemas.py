@@ -176,3 +176,8 @@ def test_a_missing_input_schema_takes_any_arguments():
     ]
     assert not breaking(diff_schemas(None, fields(a=TEXT)))
     assert [change.certain for change in breaking(diff_schemas(fields(), "text"))] == [False]
+
+
+def test_a_branch_that_an_open_object_takes_over_loses_only_its_parameters():
+    old = arg({"anyOf": [fields("a", a=TEXT), {"type": "object"}]})
+    assert [change.message for change in diff_schemas(old, arg({"type": "object"}))] == ["`p.a`: parameter removed"]

@@ -158,8 +158,8 @@ class NoteComparison:
             for side in (0, 1)
         )
         for name in sorted(gone.keys() | come.keys()):
-            texts = [side[name].schema if name in side else None for side in (gone, come)]
-            yield reworded(name, (come.get(name) or gone[name]).pointer(), *texts, "", "unused definition ")
+            was, now = (side[name].schema if name in side else None for side in (gone, come))
+            yield reworded(name, (come.get(name) or gone[name]).pointer(), was, now, "", "unused definition ")
 
 
 def _one_side(side: int, value: Any) -> tuple[Any, Any]:

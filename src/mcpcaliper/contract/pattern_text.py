@@ -2,12 +2,17 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
 _ALPHABET = "a1A0bfxzZ9_-. /:@+#é"
-_CATEGORIES = {"DIGIT": str.isdigit, "SPACE": str.isspace, "WORD": lambda text: text.isalnum() or text == "_"}
+_CATEGORIES: dict[str, Callable[[str], bool]] = {
+    "DIGIT": str.isdigit,
+    "SPACE": str.isspace,
+    "WORD": lambda text: text.isalnum() or text == "_",
+}
 _MAX_LENGTH = 20_000
 
 

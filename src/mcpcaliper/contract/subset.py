@@ -182,6 +182,9 @@ class _Union:
             types = frozenset({self._type})
             return replace(self._question, ours=(shape,), theirs=(rival,), types=types, known=self._known)
 
+        def takes_all(rival: Shape) -> bool:
+            return self._search.holds(replace(ask(rival), strict=True))
+
         if len(self._shapes) == 1 and not self._fewer:
             yield ask(self._shapes[0])
             return
@@ -202,6 +205,8 @@ class _Union:
         if heirs:
             heirs.sort(key=shape.excludes)
             yield replace(ask(heirs[0]), certain=certain and possible == heirs[:1])
+        elif host := next((each for each in possible[:_MAX_TRIALS] if takes_all(each)), None):
+            yield ask(host)  # no value is lost, only the names of parameters
         else:
             rival = (alike + possible + self._shapes)[0]
             yield Loss("alternative", "anyOf", self._question, shape, rival, self._type, None, certain and not possible)
