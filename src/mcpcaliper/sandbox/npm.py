@@ -34,12 +34,14 @@ async def install(target: PackageTarget, folder: Path, sandbox: Sandbox) -> Inst
     if own is None:
         raise InstallError("instrument-error", f"npm reported success, but did not install {name}")
     builds = [build for place, entry in packages.items() if (build := _build(folder, place, entry))]
-    programs = own.get("bin") or {}
+    programs = {key: file for key, file in own.get("bin", {}).items() if Path(key).name == key and "\0" not in file}
     program = _choose_program(target, programs)
-    if not builds and not (folder / "node_modules" / name / programs[program]).is_file():
+    file = (folder / "node_modules" / name / programs[program]).resolve()
+    # An install script may yet make the file.
+    if not file.is_relative_to(folder.resolve()) or not (builds or file.is_file()):
         evidence = f"{name} declares the executable {program}, but does not contain {programs[program]}"
-        raise InstallError("no-entry-point", evidence)
-    link = _link(folder, program, f"../{name}/{programs[program]}")
+        raise InstallError("no-entry-point", evidence[:600])
+    link = _link(folder.resolve(), program, file)
     if builds:
         await run_scripts(builds, folder, sandbox, network=target.grants.network)
     return Installed(
@@ -94,7 +96,7 @@ def _choose_program(target: PackageTarget, programs: dict[str, str]) -> str:
     return wanted
 
 
-def _link(folder: Path, program: str, file: str) -> str:
+def _link(folder: Path, program: str, file: Path) -> str:
     """The program's link, made anew because npm gives it to any dependency of the same name that sorts first."""
     if os.name == "nt":
         return f"{_BIN}/{program}.cmd"
@@ -102,7 +104,9 @@ def _link(folder: Path, program: str, file: str) -> str:
     try:
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)
-        link.symlink_to(file)
+        link.symlink_to(os.path.relpath(file, link.parent))
+        if file.is_file():
+            file.chmod(0o755)
     except (OSError, ValueError) as error:
         raise InstallError("no-entry-point", f"{program[:200]!r} cannot be the name of an executable") from error
     return f"{_BIN}/{program}"

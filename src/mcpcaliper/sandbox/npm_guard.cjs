@@ -22,7 +22,7 @@ const isWithin = (folder, file) => (path.resolve(file) + path.sep).startsWith(pa
 function guard (npmProgram) {
   const load = createRequire(createRequire(npmProgram).resolve('@npmcli/arborist'))
   const [pacote, parse, { pickRegistry }, Node, Inventory] =
-    ['pacote', 'npm-package-arg', 'npm-registry-fetch', '../node.js', '../inventory.js'].map(name => load(name))
+    ['pacote', 'npm-package-arg', 'npm-registry-fetch', './node.js', './inventory.js'].map(name => load(name))
   const offered = new Set() // the archives that the registry itself pointed to
   const askers = new Map()
   const askerOf = name => askers.get(name) || 'a package'
