@@ -7,6 +7,7 @@ from mcpcaliper.model.confinement import Grants
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.target import RegistryTarget
 from mcpcaliper.registry.lookup import is_file, read_server_file, resolve
+from tests.support.cli import run_cli
 from tests.support.registry import package, row, serve_registry, server_json
 
 NAME = "org.example/demo"
@@ -77,6 +78,23 @@ def test_a_bad_file_names_its_fault(tmp_path, text, cause):
 
 def test_names_and_paths_are_told_apart():
     assert all(map(is_file, ["server.json", "./x", "/a/b", "sub/entry.json", "my.app/server.json", "a\\b"]))
-    assert not any(map(is_file, [NAME, f"{NAME}@1.0", "org.example/tool.json", "demo", "a.b/" + "c" * 500]))
-    with serve_registry() as registry, pytest.raises(InputError, match="neither a name"):
-        resolved(registry, "demo")
+    assert not any(map(is_file, [NAME, f"{NAME}@1.0", "org.example/tool.json", "a.b/" + "c" * 500]))
+
+
+def test_a_short_name_is_an_input_error():
+    with serve_registry() as registry:
+        result = run_cli("scan", "registry:demo", "--registry", registry.url)
+    assert (result.code, registry.requests) == (2, [])
+    assert "neither a full name" in result.stderr
+
+
+def test_a_private_remote_needs_leave_and_a_key_in_its_url_is_not_shown():
+    with serve_registry() as registry:
+        registry.rows.append(row(server_json(remotes=[{"type": "sse", "url": registry.url + "/{api_key}/sse"}])))
+        scan = ("scan", f"registry:{NAME}", "--registry", registry.url, "--env", "api_key=opensesame", "--format=json")
+        refused = run_cli(*scan)
+        assert "/opensesame/sse" not in registry.requests
+        allowed = run_cli(*scan, "--allow-private")
+        assert "/opensesame/sse" in registry.requests
+    assert [result.json["servers"][0]["outcome"] for result in (refused, allowed)] == ["skipped", "http-error"]
+    assert "opensesame" not in refused.stdout + allowed.stdout

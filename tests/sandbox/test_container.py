@@ -14,6 +14,7 @@ from mcpcaliper.sandbox.base import Job
 from mcpcaliper.sandbox.container import find_engine, install
 from mcpcaliper.sandbox.installed import InstallError
 from mcpcaliper.sandbox.steps import run_inside
+from tests.support.cli import run_cli
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a script")
 
@@ -25,7 +26,8 @@ files = [open(word.partition("=")[2]).read() for word in words if word.startswit
 with open(sys.argv[0] + ".log", "a") as log:
     print(json.dumps(dict(words=words, env=dict(os.environ), files=files)), file=log)
 if words[0] in {failing!r}:
-    sys.exit({message!r})
+    print({message!r}, file=sys.stderr)
+    sys.exit(125)
 print(dict(info="linux", ps="c1 c2", image='["other/x@sha256:{other}", "example/demo@{digest}"]').get(words[0], ""))
 """
 
@@ -134,3 +136,10 @@ def test_a_failed_pull_says_whose_fault_it_is(engine, tmp_path, message, outcome
     with pytest.raises(InstallError, match=message) as failure:
         asyncio.run(install(image("example/demo"), tmp_path, sandbox))
     assert failure.value.outcome == outcome
+
+
+def test_a_container_that_cannot_start_is_not_charged_to_the_server(engine):
+    engine(failing=("run",), message="no cgroup")
+    (server,) = run_cli("scan", "oci:example/demo:1", "--format=json").json["servers"]
+    assert (server["outcome"], server["launch"]["version"]) == ("skipped", DIGEST)
+    assert server["evidence"] == "docker could not start the container: no cgroup"

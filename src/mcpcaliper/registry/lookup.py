@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import Parser, TooDeepError
-from mcpcaliper.model.target import HttpTarget, PackageTarget, RegistryTarget, Target, UnmeasuredTarget
+from mcpcaliper.model.target import HttpTarget, PackageTarget, RegistryTarget, Source, Target, UnmeasuredTarget
 from mcpcaliper.registry.plan import plan
 from mcpcaliper.registry.rows import Row, read_row
 from mcpcaliper.targets.files import read_text
@@ -17,10 +17,13 @@ _REFERENCE = re.compile(r"([A-Za-z0-9][A-Za-z0-9.-]*/(?!\.+(?:@|$))[\w.-]+)(?:@(
 
 
 def is_file(reference: str) -> bool:
-    """Whether it is a path, and not `namespace/name[@version]`. A name may end in `.json`, but then has a domain."""
+    """Whether it is a path, and not `namespace/name[@version]`. Raises `InputError` if it can be neither."""
     if not _REFERENCE.fullmatch(reference):
-        return reference.lower().endswith(".json") or bool(re.search(r"[/\\]", reference)) or os.path.lexists(reference)
+        if re.search(r"(?i)[/\\]|\.json$", reference) or os.path.lexists(reference):
+            return True
+        raise InputError(f"registry:{reference} is neither a full name, such as org.example/server, nor a server.json")
     namespace, _, rest = reference.partition("/")
+    # A name may end in .json too, but its namespace is a domain.
     if rest.lower().endswith(".json") and ("." not in namespace or rest == "server.json"):
         return True
     return os.path.lexists(Path(reference, "server.json") if _is_folder(reference) else reference)
@@ -44,13 +47,6 @@ def read_server_file(path: str | Path) -> Row:
     return row
 
 
-def split_reference(reference: str) -> tuple[str, str]:
-    """The name and the version, which is `latest` if none is given. Raises `InputError`."""
-    if not (match := _REFERENCE.fullmatch(reference)):
-        raise InputError(f"registry:{reference} is neither a name, such as org.example/server, nor a server.json")
-    return match[1], match[2] or "latest"
-
-
 async def resolve(target: RegistryTarget, *, registry: str, timeout: float) -> Target:
     """The entry's plan, with what the user added. Raises `InputError` for a bad file, name or registry URL."""
     found: Row | UnmeasuredTarget
@@ -59,13 +55,17 @@ async def resolve(target: RegistryTarget, *, registry: str, timeout: float) -> T
     else:
         found = await _look_up(target.reference, registry, timeout)
     planned = plan(found, env=target.env) if isinstance(found, Row) else found
+    source = target.source
     if isinstance(planned, PackageTarget):
         planned = replace(planned, arguments=planned.arguments + target.arguments, env=target.env, grants=target.grants)
     elif isinstance(planned, HttpTarget):
         typed = {name.lower() for name in target.headers}
         kept = {name: value for name, value in planned.headers.items() if name.lower() not in typed}
         planned = replace(planned, headers={**kept, **target.headers})
-    return replace(planned, name=target.name, source=target.source, tool_filter=target.tool_filter)
+        if target.env:  # it may now stand in the URL or a header, and is redacted only if the target knows it
+            source = source or Source(path=target.reference)
+            source = replace(source, variables={**source.variables, **target.env})
+    return replace(planned, name=target.name, source=source, tool_filter=target.tool_filter)
 
 
 def _is_folder(path: str | Path) -> bool:
@@ -75,9 +75,9 @@ def _is_folder(path: str | Path) -> bool:
 async def _look_up(reference: str, registry: str, timeout: float) -> Row | UnmeasuredTarget:
     from mcpcaliper.registry.api import RegistryError, fetch_row
 
-    name, version = split_reference(reference)
+    name, _, version = reference.partition("@")
     try:
-        row = await fetch_row(registry, name, version, timeout)
+        row = await fetch_row(registry, name, version or "latest", timeout)
     except RegistryError as error:
         return UnmeasuredTarget(
             name=name,
@@ -88,6 +88,6 @@ async def _look_up(reference: str, registry: str, timeout: float) -> Row | Unmea
     return row or UnmeasuredTarget(
         name=name,
         outcome="package-unavailable",
-        evidence=f"the registry has no {name}" + ("" if version == "latest" else f" at version {version}"),
+        evidence=f"the registry has no {name}" + (f" at version {version}" if version else ""),
         advice="Check the name, with its capitals, and the version.",
     )

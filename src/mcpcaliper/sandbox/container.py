@@ -25,6 +25,7 @@ _PACKAGE = "/package"
 _HOME = "/home/sandbox"
 _NOBODY = 65534
 _ENGINE_SECONDS = 15
+_ENGINE_FAILED = 125  # the exit code that both engines keep for their own errors
 _IMAGE = r"[A-Za-z0-9][\w.-]*(?::\d+(?=/))?(?:/[A-Za-z0-9][\w.-]*)*(?::\w[\w.-]*)?(?:@sha256:[0-9a-f]{64})?"
 # Podman reads `dir:x` or `oci-archive:x` as a local file.
 _LOCAL_TRANSPORT = r"(?:dir|oci|tarball|sif|containers-storage|(?:oci|docker)-(?:archive|daemon)):"
@@ -67,6 +68,11 @@ class ContainerSandbox(Sandbox):
                 yield Confined(command=(self._program, "run", *options, *start), env=self._env)
             finally:
                 await asyncio.shield(asyncio.to_thread(self._remove, label))
+
+    def setup_failure(self, stderr: str, exit_code: int | None) -> str | None:
+        if exit_code != _ENGINE_FAILED:
+            return None
+        return f"{self.backend} could not start the container: {' '.join(stderr.split())[:300]}"
 
     async def pull(self, reference: str) -> str:
         """Fetch an image, and return the reference that pins it. Raises `InstallError`."""
