@@ -11,10 +11,12 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from mcpcaliper.model.target import PackageTarget
+from mcpcaliper.model.vocabulary import Outcome
 from mcpcaliper.sandbox.base import Sandbox
+from mcpcaliper.sandbox.folders import delete
 from mcpcaliper.sandbox.installed import Installed, InstallError, dependencies_hash
 from mcpcaliper.sandbox.pypi_archives import Wheel, read_build_system, read_wheel, unpack_wheel
 from mcpcaliper.sandbox.pypi_build import Build
@@ -46,8 +48,9 @@ async def install(target: PackageTarget, folder: Path, sandbox: Sandbox) -> Inst
             scripts, _ = await supply.unpack(wheels, environment)
         shutil.rmtree(folder / "staging")
     except OSError as error:
-        outcome = "broken-package" if error.errno in (None, errno.ENAMETOOLONG) else "instrument-error"
-        raise InstallError(outcome, f"cannot unpack {need.name}: {error.strerror or error}") from None  # type: ignore[arg-type]
+        # A decompressor's complaint has no error number.
+        outcome: Outcome = "broken-package" if error.errno in (None, errno.ENAMETOOLONG) else "instrument-error"
+        raise InstallError(outcome, f"cannot unpack {need.name}: {error.strerror or error}") from None
     script = _choose_script(need.name, target.executable, scripts[need.name], scripts)
     is_python = next(found[script] for found in reversed(scripts.values()) if script in found)
     await compile_bytecode(environment, folder, sandbox)
@@ -70,7 +73,7 @@ def _requested(target: PackageTarget) -> Need:
         )
     try:
         pin = "" if target.version in (None, "", "latest") else f"=={Version(target.version or '')}"
-    except (InvalidVersion, ValueError):
+    except ValueError:
         raise InstallError(
             "skipped", f"{str(target.version)[:200]!r} is not a version", "Give one exact version, or none."
         ) from None
@@ -134,7 +137,7 @@ class _Supply:
         await self._index.download(release.link, path)
         if release.is_source:
             path = await self._build(path, (*building, release))
-        return await self._work.in_thread(lambda: read_wheel(path, release.name))
+        return await self._work.in_thread(lambda: read_wheel(path, release.name, release.version))
 
     async def _build(self, archive: Path, building: tuple[Release, ...]) -> Path:
         """A backend may ask for more once it runs. Those go into a new folder: the first is hostile by then."""
@@ -155,7 +158,7 @@ class _Supply:
             if not further:
                 with await build.wheel() as file:
                     await work.in_thread(functools.partial(work.copy, file, built))
-            await work.in_thread(functools.partial(shutil.rmtree, folder))
+            await work.in_thread(functools.partial(delete, str(folder)))
             work.spend(-size)
             if not further:
                 break

@@ -1,7 +1,9 @@
 """Reading wheels and source distributions on the host. Nothing in them runs here, and no link is made."""
 
+import bz2
 import configparser
 import contextlib
+import gzip
 import io
 import lzma
 import re
@@ -9,19 +11,21 @@ import tarfile
 import tomllib
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from email.parser import HeaderParser
 from pathlib import Path, PureWindowsPath
-from typing import IO
+from typing import IO, Any, cast
 
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from mcpcaliper.model.limits import MIB
 from mcpcaliper.sandbox.installed import InstallError
 from mcpcaliper.sandbox.pypi_work import Work
 
 _MAX_METADATA_BYTES = 8 * MIB
+_MAX_HEADER_BYTES = 128 * MIB
 _SCRIPT_NAME = re.compile(r"\w[\w.+-]*")
 _ENTRY_POINT = re.compile(r"([\w.]+)\s*:\s*([\w.]+)\s*(\[.*\])?")
 _DAMAGE = (
@@ -65,7 +69,7 @@ def _text(file: IO[bytes]) -> str:
     return data.decode(errors="replace")
 
 
-def read_wheel(path: Path, project: str) -> Wheel:
+def read_wheel(path: Path, project: str, version: Version) -> Wheel:
     with _reading(f"the wheel of {project}"), zipfile.ZipFile(path) as archive:
         found = [name for name in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", name)]
         if len(found) != 1:
@@ -73,10 +77,12 @@ def read_wheel(path: Path, project: str) -> Wheel:
         fields = HeaderParser().parsestr(_text(archive.open(found[0])))
         if canonicalize_name(fields.get("Name", "").strip()) != project:
             raise ValueError(f"its metadata names another project, {fields['Name']!r}")
+        if Version(Version(fields.get("Version", "")).public) != Version(version.public):
+            raise ValueError(f"it is listed as {version}, but its metadata says {fields['Version']}")
     return Wheel(
         path=path,
         name=project,
-        version=fields.get("Version", "").strip(),
+        version=str(version),
         info_folder=found[0].partition("/")[0],
         requires=tuple(" ".join(line.split()) for line in fields.get_all("Requires-Dist", [])),
         requires_python=fields["Requires-Python"],
@@ -175,12 +181,28 @@ def read_build_system(path: Path, project: str, work: Work) -> BuildSystem:
         return BuildSystem(requires=tuple(requires), backend=backend, backend_path=tuple(folders))
 
 
+class _Rationed:
+    """tarfile reads a header of any size into memory, and a few compressed bytes can stand for gigabytes."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._left = _MAX_HEADER_BYTES
+        self.seek, self.tell, self.seekable = stream.seek, stream.tell, stream.seekable
+
+    def read(self, size: int) -> bytes:
+        self._left -= size
+        if size < 0 or self._left < 0:
+            raise ValueError("its headers are too large")
+        return self._stream.read(size)
+
+
 def _pyproject(path: Path, work: Work) -> str:
     is_wanted = re.compile(r"(\./)?[^/]+/pyproject\.toml").fullmatch
     if path.suffix == ".zip":
         with zipfile.ZipFile(path) as archive:
             return next((_text(archive.open(name)) for name in archive.namelist() if is_wanted(name)), "")
-    with tarfile.open(path) as tar:
+    decompress: Callable[[Path], Any] = {".bz2": bz2.BZ2File, ".xz": lzma.LZMAFile}.get(path.suffix, gzip.GzipFile)
+    with decompress(path) as stream, tarfile.open(fileobj=cast(IO[bytes], _Rationed(stream)), mode="r:") as tar:
         for member in tar:
             # Reading past a member takes as long as unpacking it, so it has to fit.
             work.spend(member.offset_data + member.size)

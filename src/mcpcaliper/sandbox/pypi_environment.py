@@ -24,6 +24,7 @@ import json, os, sys, sysconfig, venv
 sys.path.insert(0, os.path.abspath("probe"))
 from packaging import markers, tags
 root = os.path.abspath("venv")
+sys._base_executable = os.path.realpath(sys._base_executable)  # the link on PATH lasts only as long as this job
 venv.EnvBuilder(symlinks=os.name != "nt").create(root)
 paths = sysconfig.get_paths("venv", dict.fromkeys(("base", "platbase", "installed_base"), root))
 paths["headers"] = os.path.join(root, "include")
