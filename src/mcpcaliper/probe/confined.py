@@ -21,6 +21,7 @@ from mcpcaliper.probe.placeholders import dummies
 from mcpcaliper.sandbox.base import Confined, Job, Sandbox
 from mcpcaliper.sandbox.choose import choose_sandbox
 from mcpcaliper.sandbox.installed import Installed, InstallError
+from mcpcaliper.sandbox.typed import typed_job
 from mcpcaliper.wire.stdio import StdioChannel
 
 _INSTALLERS = {"npm": "npm", "pypi": "pypi", "oci": "container"}
@@ -43,11 +44,10 @@ async def probe_confined(
     if isinstance(target, PackageTarget):
         return await trial.install_and_run(target)
     try:
-        from mcpcaliper.sandbox.typed import typed_job
-
         job = typed_job(target.command, target.env, target.cwd, grants)
     except InstallError as error:
         return as_failed(trial.blank, _explain_install(error), redactor)
+    trial.record(sandbox=sandbox.profile(job.grants))
     return await trial.run(job, {})
 
 
@@ -82,14 +82,14 @@ class _Trial:
     async def install_and_run(self, target: PackageTarget) -> Attempt:
         from mcpcaliper.sandbox.workspace import workspace
 
-        self._record(package=f"{target.ecosystem}:{target.package}")
+        self.record(package=f"{target.ecosystem}:{target.package}")
         start = time.monotonic()
         async with workspace() as folder:
             installed = await self._install(target, folder)
             timings = {"install": time.monotonic() - start}
             if isinstance(installed, Failure):
                 return as_failed(replace(self.blank, timings=timings), self._for_packages(installed), self.redactor)
-            self._record(version=installed.version, dependencies_sha256=installed.dependencies_sha256)
+            self.record(version=installed.version, dependencies_sha256=installed.dependencies_sha256)
             job = Job(
                 command=(*installed.command, *target.arguments),
                 runtimes=installed.runtimes,
@@ -105,7 +105,7 @@ class _Trial:
         """With placeholders allowed, start again for as long as the server names further variables."""
         for _ in range(_MAX_STARTS):
             filled = replace(job, env={**placeholders, **job.env})
-            self._record(command=tuple(map(self.redactor.text, job.command)), placeholders=tuple(sorted(placeholders)))
+            self.record(command=tuple(map(self.redactor.text, job.command)), placeholders=tuple(sorted(placeholders)))
             attempt, wanted = await self._start(filled)
             more = dummies(wanted, filled.env) if job.grants.placeholders else {}
             if not more:
@@ -113,7 +113,7 @@ class _Trial:
             placeholders = {**placeholders, **more}
         return attempt
 
-    def _record(self, **facts: object) -> None:
+    def record(self, **facts: object) -> None:
         self.blank = replace(self.blank, launch=replace(self.blank.launch, **facts))  # type: ignore[type-var]
 
     async def _install(self, target: PackageTarget, folder: Path) -> Installed | Failure:
