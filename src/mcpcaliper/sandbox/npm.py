@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from mcpcaliper.model.target import PackageTarget
+from mcpcaliper.sandbox import layout
 from mcpcaliper.sandbox.base import Sandbox
 from mcpcaliper.sandbox.installed import Installed, InstallError, dependencies_hash
-from mcpcaliper.sandbox.npm_download import download
+from mcpcaliper.sandbox.npm_download import download, host_path
 from mcpcaliper.sandbox.npm_scripts import Build, run_scripts
 
 _NAME = re.compile(r"@\w[\w.~-]*/[\w~-][\w.~-]*|[A-Za-z0-9][\w.~-]*", re.ASCII)
@@ -26,7 +27,7 @@ async def install(target: PackageTarget, folder: Path, sandbox: Sandbox) -> Inst
         raise InstallError("skipped", f"{name[:220]!r} is not the name of an npm package")
     if len(wanted) > 256 or not _VERSION.fullmatch(wanted):
         raise InstallError("skipped", f"{wanted[:260]!r} is not a version, a range or a tag")
-    await download(name, wanted, folder, sandbox.limits.disk_bytes)
+    await download(name, wanted, folder, sandbox)
 
     # All that the host needs is read now, while the folder holds only what npm unpacked.
     packages = _take_lock(folder)
@@ -47,12 +48,19 @@ async def install(target: PackageTarget, folder: Path, sandbox: Sandbox) -> Inst
     return Installed(
         command=(f"{sandbox.inside(folder)}/{link}",),
         runtimes=("node",),
+        env={"PATH": _search_path(folder, sandbox)},
         version=str(own.get("version", "")),
         dependencies_sha256=dependencies_hash(
             f"{entry.get('name') or place.rpartition('node_modules/')[2]}@{entry.get('version', '')}"
             for place, entry in packages.items()
         ),
     )
+
+
+def _search_path(folder: Path, sandbox: Sandbox) -> str:
+    """As under npx, the dependencies' executables come first: a shebang may name one, such as `tsx`."""
+    own = f"{sandbox.inside(folder)}/{_BIN}"
+    return f"{own}:{layout.PROGRAMS}:{layout.SYSTEM_PATH}" if sandbox.confines else own + os.pathsep + host_path()
 
 
 def _read_object(file: Path) -> dict[str, Any]:

@@ -8,9 +8,12 @@ import shutil
 from pathlib import Path
 
 from mcpcaliper.model.limits import MIB
+from mcpcaliper.sandbox import runtimes
+from mcpcaliper.sandbox.base import Sandbox
 from mcpcaliper.sandbox.installed import InstallError
 from mcpcaliper.sandbox.steps import Finished, run_on_host
 
+CONTAINERS = ("docker", "podman")
 QUIET = ("--audit=false", "--fund=false", "--update-notifier=false", "--progress=false", "--loglevel=error")
 # Without `--workspaces=false`, a parent folder could claim this one and lend it its .npmrc.
 THIS_FOLDER = ("--global=false", "--location=project", "--workspaces=false", "--bin-links=true")
@@ -27,11 +30,15 @@ _MISSING = re.compile(r"E404|E410|E451|ETARGET|ENOVERSIONS")
 _BROKEN = re.compile(r"ERESOLVE|EJSONPARSE|EINVALID\w+|EUNSUPPORTEDPROTOCOL|EOVERRIDE|TAR_\w+|Z_\w+")
 
 
-async def download(name: str, wanted: str, folder: Path, disk_bytes: int) -> None:
+def host_path() -> str:
+    """The user's PATH, and the Node that only a shell would have put on it."""
+    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(runtimes.node()).parent)])
+
+
+async def download(name: str, wanted: str, folder: Path, sandbox: Sandbox) -> None:
     """Fills `folder/node_modules`."""
-    npm = shutil.which("npm")
-    if npm is None:
-        raise InstallError("instrument-error", "npm is not installed", "Install Node.js, which comes with npm.")
+    path = host_path()
+    npm = shutil.which("npm", path=path) or runtimes.npm()
     # In a file, the publisher's words cannot become options, nor reach the shell that runs npm on Windows.
     (folder / "package.json").write_text(json.dumps({"private": True, "dependencies": {name: wanted}}))
     # A cache of its own counts against the limit, and leaves nothing of a stranger's in the user's.
@@ -39,15 +46,17 @@ async def download(name: str, wanted: str, folder: Path, disk_bytes: int) -> Non
     command = (
         *(npm, "install", "--ignore-scripts", "--json", f"--cache={cache.name}", "--logs-max=0"),
         *(f"--git={os.devnull}", *QUIET, *THIS_FOLDER, *_AS_NPX_WOULD, *_RETRIES),
+        *(("--os=linux", "--libc=glibc") if sandbox.backend in CONTAINERS else ()),
     )
     env = {
         **os.environ,
+        "PATH": path,
         "NODE_OPTIONS": f"{os.environ.get('NODE_OPTIONS', '')} --require {json.dumps(str(_GUARD), ensure_ascii=False)}",
         "Npm_Config_Offline": "true",  # the guard removes this spelling, and leaves any of the user's
     }
     running = asyncio.create_task(run_on_host(command, env, str(folder)))
     try:
-        await _watch_disk(running, (cache, folder / "node_modules"), disk_bytes)
+        await _watch_disk(running, (cache, folder / "node_modules"), sandbox.limits.disk_bytes)
     finally:
         running.cancel()
         await asyncio.wait([running])

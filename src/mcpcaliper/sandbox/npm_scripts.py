@@ -1,7 +1,6 @@
 """Running the install scripts and native builds of a downloaded npm package, inside the sandbox."""
 
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,8 @@ from pathlib import Path
 from mcpcaliper.model.confinement import Grants
 from mcpcaliper.sandbox.base import Job, Runtime, Sandbox
 from mcpcaliper.sandbox.installed import InstallError
-from mcpcaliper.sandbox.npm_download import QUIET, THIS_FOLDER
+from mcpcaliper.sandbox.npm_download import CONTAINERS, QUIET, THIS_FOLDER
+from mcpcaliper.sandbox.runtimes import node
 from mcpcaliper.sandbox.steps import Finished, run_inside
 
 _REMOVE = "fs.rmSync(process.argv[1], {recursive: true, force: true})"
@@ -32,7 +32,7 @@ async def run_scripts(builds: Sequence[Build], folder: Path, sandbox: Sandbox, *
     """From the first script on, the folder is the package's: the host neither reads nor changes it."""
     runtimes: tuple[Runtime, ...] = ("node", "python") if any(build.native for build in builds) else ("node",)
     # Newer versions of npm run only the scripts that were approved. Here the sandbox is the approval.
-    env = {"npm_config_dangerously_allow_all_scripts": "true", **_local_headers()}
+    env = {"npm_config_dangerously_allow_all_scripts": "true", **_local_headers(sandbox)}
     offline = sandbox.confines and not network
     options = ("--ignore-scripts=false", "--foreground-scripts", f"--offline={str(offline).lower()}", "--logs-max=0")
 
@@ -60,11 +60,12 @@ async def run_scripts(builds: Sequence[Build], folder: Path, sandbox: Sandbox, *
         raise _failure(finished, offline=offline)
 
 
-def _local_headers() -> dict[str, str]:
+def _local_headers(sandbox: Sandbox) -> dict[str, str]:
     """Without these, node-gyp downloads the headers that are already beside Node."""
-    node = shutil.which("node")
-    prefix = Path(node).resolve().parent.parent if node else None
-    return {"npm_config_nodedir": str(prefix)} if prefix and (prefix / "include/node/node.h").is_file() else {}
+    if sandbox.backend in CONTAINERS:
+        return {"npm_config_nodedir": "/usr/local"}
+    prefix = Path(node()).parent.parent
+    return {"npm_config_nodedir": str(prefix)} if (prefix / "include/node/node.h").is_file() else {}
 
 
 def _failure(finished: Finished, *, offline: bool) -> InstallError:
