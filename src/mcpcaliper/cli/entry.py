@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-_PLAIN_FLAGS = ("-v", "-vv", "--verbose")
+_PLAIN_FLAGS = ("-v", "-vv", "--verbose", "--sandbox")
 _PLAIN_CHOICES = {"--format": ("text", "json"), "--fail-on": ("error", "warning", "note", "never")}
 
 
@@ -24,7 +24,7 @@ def run() -> None:
 
 
 def _start_server_early(arguments: list[str]) -> None:
-    """Only for a `scan -- COMMAND` whose every option is known to be valid and to leave the launch as it is."""
+    """Only for a `scan -- COMMAND` whose every option is known to be valid and whose launch is known in full."""
     if arguments[:1] != ["scan"] or "--" not in arguments or sys.platform == "win32":
         return
     split = arguments.index("--")
@@ -39,7 +39,13 @@ def _start_server_early(arguments: list[str]) -> None:
             env[name] = text if assigned else os.environ[name]
         elif value not in _PLAIN_CHOICES.get(option, ()):
             return
-    if command and command[0]:
+    if not command or not command[0]:
+        return
+    if "--sandbox" in arguments[:split]:
+        from mcpcaliper.sandbox.early import give_confined_head_start
+
+        give_confined_head_start(tuple(command), env)
+    else:
         from mcpcaliper.wire.launch import give_head_start
 
         give_head_start(tuple(command), env)

@@ -1,6 +1,7 @@
 """Whether bubblewrap is here, and what to tell a user who has no sandbox."""
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa:
 
 import os
 import sys

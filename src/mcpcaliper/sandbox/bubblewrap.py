@@ -1,6 +1,7 @@
 """The sandbox on Linux. `layout` decides what a job sees, and a `warden` runs it."""
 
-# ruff: noqa: PTH  (paths are strings, as `layout` takes them)
+# Paths are strings, as `layout` takes them.
+# ruff: noqa: PTH100, PTH110
 
 import contextlib
 import os

@@ -1,6 +1,7 @@
 """Measuring and deleting a folder that a stranger's script has had: any modes, any depth, links to anywhere."""
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH101, PTH104, PTH106, PTH108, PTH118
 
 import os
 import stat

@@ -1,6 +1,7 @@
 """What a job sees inside bubblewrap, as a plan of plain values for the `warden`."""
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH120
 
 import marshal
 import os

@@ -1,6 +1,7 @@
 """What a typed command plainly needs of the user's files in order to start, and nothing wider."""
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH110, PTH111, PTH112, PTH113, PTH114, PTH117, PTH118, PTH119, PTH120
 
 import os
 
@@ -30,7 +31,7 @@ class Loan:
 
         program = self._find(command[0])
         self.command = (program or command[0], *command[1:])
-        for previous, word in zip(command, command[1:], strict=False):
+        for previous, word in zip(command[:-1], command[1:], strict=True):
             if previous == "-m":
                 self._module(word.partition(".")[0])
             elif (path := self._absolute(word)).endswith(_SCRIPTS) and os.path.isfile(path):

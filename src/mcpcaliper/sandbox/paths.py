@@ -1,6 +1,7 @@
 """Questions about paths. Light to import, like all that starts a confined server before the rest has loaded."""
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH100, PTH113, PTH114, PTH115, PTH118, PTH120, PTH123, PTH208
 
 import os
 

@@ -4,7 +4,8 @@ In a mount namespace of its own, each lent path is mounted where anyone can reac
 unprivileged user (an ID-mapped mount, Linux 5.12). No permission on the host changes.
 """
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH102, PTH115, PTH123
 
 import ctypes
 import os

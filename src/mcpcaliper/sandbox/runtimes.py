@@ -1,6 +1,7 @@
 """Finding the host's Node and Python, and the parts of them that a sandbox must be lent."""
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH111, PTH112, PTH113, PTH118, PTH119, PTH120
 
 import os
 import sys

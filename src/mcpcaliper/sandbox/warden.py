@@ -4,7 +4,8 @@ The limits are set from outside, because a program that set them inside would al
 It imports little, since each millisecond delays the server.
 """
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH112, PTH123
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` would load `enum`
 import marshal
@@ -57,11 +58,10 @@ def _run(plan: "dict[str, Any]", breach_file: int) -> int:
         os.close(descriptor)
 
     init = _read_pid(info)
-    if init is None or not _await_setup(f"/proc/{init}/root{plan['ready']}", gone):
-        os.kill(bwrap, signal.SIGKILL) if init else None
+    if init is None or not _await_setup(init, plan["ready"], gone):
         os.waitpid(bwrap, 0)
         return SETUP_FAILED
-    handle = os.open(f"/proc/{init}", os.O_RDONLY)  # unlike the number, this never comes to mean another process
+    ended, released = (0, 0), False
     try:
         _limit(init, plan["limits"], drop)
         written = plan["package"][0] if plan["package"] and plan["package"][1] else None
@@ -70,20 +70,19 @@ def _run(plan: "dict[str, Any]", breach_file: int) -> int:
         os.set_blocking(wake, False)
         signal.set_wakeup_fd(wake)
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        os.write(gate, b"go")
+        released = bool(os.write(gate, b"go"))
         breach = None
         while not (ended := os.waitpid(bwrap, os.WNOHANG))[0]:
             if not select.select([woken], [], [], _SAMPLE_SECONDS)[0] and (breach := watchdog.sample()):
                 break
     finally:
-        try:  # noqa: SIM105
-            signal.pidfd_send_signal(handle, signal.SIGKILL)  # the end of process 1 is the end of all
-        except (OSError, AttributeError):
-            os.kill(bwrap, signal.SIGKILL) if os.path.exists(f"/proc/{bwrap}") else None
+        if not ended[0]:
+            os.kill(bwrap, signal.SIGKILL)  # process 1 of the sandbox dies with it, and all the others with that
+            os.waitpid(bwrap, 0)
+        if not released:  # until then it does not die with its parent, and would run once the gate closed
+            os.kill(init, signal.SIGKILL)
     if breach := breach or watchdog.last_sample():
         os.write(breach_file, breach.encode())
-        if not ended[0]:
-            os.waitpid(bwrap, 0)
         return 128 + int(signal.SIGKILL)
     code = os.waitstatus_to_exitcode(ended[1])
     return 1 if code == SETUP_FAILED else 128 - code if code < 0 else code
@@ -148,11 +147,14 @@ def _read_pid(info: int) -> int | None:
     return int(number[0]) if number else None
 
 
-def _await_setup(sign: str, gone: int) -> bool:
+def _await_setup(init: int, sign: str, gone: int) -> bool:
     """bwrap names its child before that has built the new root, and says nothing when it has."""
     deadline = time.monotonic() + _SETUP_SECONDS
-    while not os.path.isdir(sign):
-        if select.select([gone], [], [], 0.0005)[0] or time.monotonic() > deadline:
+    while not os.path.isdir(f"/proc/{init}/root{sign}"):
+        if select.select([gone], [], [], 0.0005)[0]:
+            return False
+        if time.monotonic() > deadline:
+            os.kill(init, signal.SIGKILL)
             return False
     return True
 

@@ -1,6 +1,7 @@
 """Measuring a whole sandbox against its limits, which the kernel's own limits do only process by process."""
 
-# ruff: noqa: PTH  (`pathlib` is slow to load, and a server is waiting)
+# `pathlib` is slow to load, and a server is waiting.
+# ruff: noqa: PTH116
 
 import _thread
 import os
