@@ -15,6 +15,8 @@ def give_confined_head_start(command: tuple[str, ...], env: dict[str, str]) -> N
         return
     try:
         loan = Loan(command, env, None)
+        if not loan.found:
+            return
         mounts = [(path, False) for path in loan.paths]
         plan = layout.plan(
             bwrap, DEFAULT_LIMITS, loan.command, loan.env, cwd=loan.cwd, mounts=mounts, hidden=loan.hidden

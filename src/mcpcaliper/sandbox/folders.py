@@ -66,7 +66,7 @@ def delete(path: str) -> None:
             entries = list(listing)
         for entry in entries:
             # A junction is Windows' other kind of link.
-            linked = os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0)
+            linked = os.name == "nt" and getattr(entry.stat(follow_symlinks=False), "st_reparse_tag", 0) != 0
             if entry.is_dir(follow_symlinks=False) and not linked:
                 os.chmod(entry.path, 0o700)
                 moved += 1

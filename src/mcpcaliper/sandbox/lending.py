@@ -30,13 +30,14 @@ class Loan:
         self._folders_on_path: list[str] = []
 
         program = self._find(command[0])
+        self.found = program is not None
         self.command = (program or command[0], *command[1:])
-        for previous, word in zip(command[:-1], command[1:], strict=True):
-            if previous == "-m":
+        for before, word in enumerate(command[1:]):
+            if command[before] == "-m":
                 self._module(word.partition(".")[0])
             elif (path := self._absolute(word)).endswith(_SCRIPTS) and os.path.isfile(path):
                 self._script(path)
-            elif word is command[1] and os.path.isfile(f"{path}/package.json") and program and program.endswith("node"):
+            elif before == 0 and os.path.isfile(f"{path}/package.json") and program and program.endswith("node"):
                 self._folder(path)
         if cwd and any(os.path.exists(f"{self._here}/{name}") for name in _PROJECT_FILES):
             self._folder(self._here)
@@ -48,6 +49,7 @@ class Loan:
             for folder in folders
             for name in names_in(folder)
             if name in _SECRETS or name.startswith(".env") or name == "npmrc"
+            if not os.path.isfile(f"{folder}/{name}/pyvenv.cfg")  # some call their virtual environment .env
         )
         self.env = {"PATH": ":".join(dict.fromkeys([*self._folders_on_path, *SYSTEM_PATH.split(":")])), **env}
         relative = any(not os.path.isabs(word) and os.path.exists(self._absolute(word)) for word in command[1:] if word)
