@@ -147,6 +147,21 @@ def test_a_shrinkwrap_cannot_point_outside_the_registry(registry, elsewhere, tmp
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize("kind", ["url", "link", "place"])
+def test_nor_can_the_oldest_kind_of_shrinkwrap(registry, elsewhere, tmp_path, kind):
+    pinned = {
+        "url": {"extra": {"version": elsewhere.publish("extra")}},
+        "link": {"extra": {"version": f"file:{tmp_path}"}},
+        "place": {f"{'../' * 20}{tmp_path}/extra": {"version": "1.0.0", "resolved": registry.publish("extra")}},
+    }[kind]
+    files = {"npm-shrinkwrap.json": json.dumps({"lockfileVersion": 1, "dependencies": pinned})}
+    registry.publish_server("app", dependencies={"extra": "*"}, files=files)
+
+    assert failure().outcome == "skipped"
+    assert elsewhere.requests == []
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_shrinkwrap_within_the_registry_is_honoured(registry):
     pinned = registry.publish("extra", "1.0.0", files={"index.js": "module.exports = 'pinned'"})
     registry.publish("extra", "1.5.0", files={"index.js": "module.exports = 'newest'"})

@@ -19,6 +19,14 @@ function refuse (asker, name, source) {
 
 const isWithin = (folder, file) => (path.resolve(file) + path.sep).startsWith(path.resolve(folder) + path.sep)
 
+// The oldest shrinkwraps nest their packages by name.
+function * nested (parent, prefix) {
+  for (const [name, entry] of Object.entries(parent?.dependencies || {})) {
+    yield [`${prefix}node_modules/${name}`, entry]
+    yield * nested(entry, `${prefix}node_modules/${name}/`)
+  }
+}
+
 function guard (npmProgram) {
   const load = createRequire(createRequire(npmProgram).resolve('@npmcli/arborist'))
   const [pacote, parse, { pickRegistry }, Node, Inventory] =
@@ -67,10 +75,12 @@ function guard (npmProgram) {
     } catch {
       return
     }
-    for (const [place, entry] of Object.entries(lock?.packages || {})) {
+    for (const [place, entry] of [...Object.entries(lock?.packages || {}), ...nested(lock, '')]) {
       const name = place.split('node_modules/').pop()
       const isOutside = !isWithin(folder, path.resolve(folder, place))
       if (entry?.link || isOutside) refuse(asker, name, `file:${entry?.link ? entry.resolved : place}`)
+      const isFetched = entry?.version && !entry.dev && !entry.bundled && !entry.inBundle
+      if (isFetched && isForeign(name, entry.version)) refuse(asker, name, entry.version)
       if (!askers.has(name)) askers.set(name, asker)
     }
   }
