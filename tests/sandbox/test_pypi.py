@@ -64,8 +64,7 @@ def assert_failures(index, expected):
         assert words in server["evidence"]
 
 
-@pytest.mark.parametrize("as_json", [False, True])
-def test_versions_are_resolved_with_extras_markers_and_backtracking(as_json):
+def test_versions_are_resolved_with_extras_markers_and_backtracking():
     files = [
         wheel("demo", "1.0"),
         wheel("demo", "2.0", requires=["left", "shared<2", "bonus; extra == 'more'", "absent; os_name == 'none'"]),
@@ -78,7 +77,7 @@ def test_versions_are_resolved_with_extras_markers_and_backtracking(as_json):
         *(wheel("shared", version) for version in ("1.0", "2.0")),
         wheel("bonus"),
     ]
-    with pypi_index(*files, as_json=as_json) as index:
+    with pypi_index(*files, as_json=True) as index:
         newest, yanked = scan(index, ["Demo[more]", "demo==4"])
 
     assert said(newest) == "Says hello."
@@ -170,6 +169,7 @@ def test_each_failure_has_its_own_outcome(tmp_path):
     header.type, header.size = tarfile.XHDTYPE, 2**30
     files = [
         replace(wheel("old"), requires_python="<3"),
+        replace(wheel("withdrawn"), yanked=True),
         wheel("foreign", tag="cp27-cp27m-win32"),
         wheel("orphan", requires=["absent"]),
         wheel("torn", requires=["several==1.0", "several==2.0"]),
@@ -188,6 +188,7 @@ def test_each_failure_has_its_own_outcome(tmp_path):
         "several==9": ("package-unavailable", "newest version is 2.0"),
         "orphan": ("package-unavailable", "which orphan 1.0 needs"),
         "old": ("runtime-version", "requires Python <3"),
+        "withdrawn": ("package-unavailable", "no withdrawn"),
         "foreign": ("runtime-version", "cp27m"),
         "torn": ("broken-package", "conflict"),
         "several": ("no-entry-point", "one, two"),

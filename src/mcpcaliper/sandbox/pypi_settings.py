@@ -3,7 +3,9 @@
 import json
 import os
 import sys
+import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from mcpcaliper.sandbox.installed import InstallError
 from mcpcaliper.sandbox.steps import run_on_host
@@ -37,7 +39,21 @@ class PipSettings:
         return [] if self.no_index else [self.index_url, *self.extra_index_urls]
 
 
+_FRESH_SECONDS = 60
+_recent: dict[object, PipSettings] = {}
+
+
 async def read_settings() -> PipSettings:
+    """Starting pip costs more than a small installation, so a recent answer is used again."""
+    key = (Path.cwd(), frozenset(os.environ.items()), int(time.monotonic() // _FRESH_SECONDS))
+    if key not in _recent:
+        settings = await _ask_pip()
+        _recent.clear()
+        _recent[key] = settings
+    return _recent[key]
+
+
+async def _ask_pip() -> PipSettings:
     # -P: a `pip` folder in the working directory is not pip.
     finished = await run_on_host((sys.executable, "-P", "-c", _ASK_PIP, *PipSettings.__annotations__), os.environ)
     if finished.code:
