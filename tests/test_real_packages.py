@@ -1,10 +1,12 @@
 """The pinned real servers again, this time installed and confined by the product itself."""
 
+import os
 import subprocess
 
 import pytest
 
 from tests.support.cli import run_cli
+from tests.support.guarding import download_environment
 from tests.support.programs import require
 
 OFFICIAL = "npm:@modelcontextprotocol/server-"
@@ -29,7 +31,9 @@ def _programs():
 
 
 def scan(*arguments):
-    return run_cli("scan", *arguments, "--format", "json", timeout=170).json["servers"]
+    # Our own process downloads from PyPI, and the guard cannot tell that pinned download from other traffic.
+    downloading = dict.fromkeys(os.environ.keys() - download_environment()) if arguments[0].startswith("pypi:") else {}
+    return run_cli("scan", *arguments, "--format", "json", env=downloading, timeout=170).json["servers"]
 
 
 @pytest.mark.parametrize("target", LISTED)
