@@ -25,4 +25,10 @@ def give_confined_head_start(command: tuple[str, ...], env: dict[str, str]) -> N
     except OSError:
         return  # it will be met again where it can be reported
     layout.started_early.append(handover)
-    give_head_start(handover.command, handover.env, whole=True)
+
+    def be_the_warden() -> None:
+        from mcpcaliper.sandbox import warden
+
+        warden.main(*handover.files)
+
+    give_head_start(handover.command, handover.env, instead=be_the_warden)

@@ -129,8 +129,8 @@ class Handover:
         with open(self._descriptors[0], "wb", closefd=False) as file:
             marshal.dump(plan, file)
         root = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-        files = [f"/proc/{os.getpid()}/fd/{descriptor}" for descriptor in self._descriptors]
-        self.command = (sys.executable, "-I", "-S", "-c", _BOOT, root, *files)
+        self.files = [f"/proc/{os.getpid()}/fd/{descriptor}" for descriptor in self._descriptors]
+        self.command = (sys.executable, "-I", "-S", "-c", _BOOT, root, *self.files)
         # A relocated interpreter may need this one variable to find its own library. It goes no further.
         self.env = {name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ}
         self._last_breach: str | None = None

@@ -13,6 +13,10 @@ import select
 import sys
 import time
 
+TYPE_CHECKING = False  # `typing` is slow to load
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 CONTROL, STATUS = 3, 4
 _PR_SET_CHILD_SUBREAPER = 36
 _TERM_SECONDS = 0.5
@@ -77,7 +81,7 @@ class _Tree:
         while self.reap():
             if time.monotonic() > deadline:
                 return False
-            time.sleep(0.005)
+            time.sleep(0.001)
         return True
 
     def end(self) -> None:
@@ -111,7 +115,21 @@ class _Tree:
         return True
 
 
-def _start() -> _Tree | None:
+def _fork(program: "Callable[[], None]") -> int:
+    if pid := os.fork():
+        return pid
+    try:
+        os.setpgid(0, 0)
+        signal.set_wakeup_fd(-1)
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, signal.SIG_DFL)
+        os.closerange(CONTROL, 4096)
+        program()
+    finally:
+        os._exit(1)
+
+
+def _start(instead: "Callable[[], None] | None") -> _Tree | None:
     with open(CONTROL, "rb", closefd=False) as control:
         command, environment, folder = marshal.load(control)
     adopting = _adopt_orphans()
@@ -119,6 +137,8 @@ def _start() -> _Tree | None:
     try:
         if folder:
             os.chdir(folder)
+        if instead:
+            return _Tree(_fork(instead), adopting)
         defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT)
         return _Tree(os.posix_spawnp(command[0], command, environment, setpgroup=0, setsigdef=defaults), adopting)
     except OSError as error:
@@ -126,7 +146,7 @@ def _start() -> _Tree | None:
         return None
 
 
-def main() -> None:
+def main(instead: "Callable[[], None] | None" = None) -> None:
     os.setsid()  # out of reach of the terminal's Ctrl-C, and the server cannot prompt on the terminal
     os.closerange(STATUS + 1, 4096)
     os.set_inheritable(CONTROL, False)
@@ -136,7 +156,7 @@ def main() -> None:
     signal.set_wakeup_fd(wake)
     for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: None)
-    tree = _start()
+    tree = _start(instead)
     if tree is None:
         return
     os.closerange(0, 3)  # so that only the server holds its pipes

@@ -6,6 +6,10 @@ import sys
 import time
 from io import FileIO
 
+TYPE_CHECKING = False  # `typing` is slow to load
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _INHERITED = (
     *("HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER"),
     # Without these, little starts on Windows.
@@ -24,9 +28,18 @@ class Launch:
     """A server started under a keeper (see `keeper`), and our ends of its pipes. POSIX only."""
 
     def __init__(
-        self, command: tuple[str, ...], environment: dict[str, str], folder: str | None, *, alone: bool = False
+        self,
+        command: tuple[str, ...],
+        environment: dict[str, str],
+        folder: str | None,
+        *,
+        alone: bool = False,
+        instead: "Callable[[], None] | None" = None,
     ) -> None:
-        """`alone` says that this process is still small and has no other thread, so it may fork."""
+        """`alone` says that this process is still small and has no other thread, so it may fork.
+
+        The fork then calls `instead`, which does what `command` would without starting another interpreter.
+        """
         self.request = (command, environment, folder)
         self.started_at = time.monotonic()
         theirs: list[int] = []
@@ -34,7 +47,7 @@ class Launch:
             self.stdin, self.stdout, self.stderr, self.control, self.status = (
                 _pipe(mode, theirs) for mode in ("w", "r", "r", "w", "r")
             )
-            self.keeper_pid = (_fork_keeper if alone else _spawn_keeper)(theirs)
+            self.keeper_pid = _fork_keeper(theirs, instead) if alone else _spawn_keeper(theirs)
         finally:
             for descriptor in theirs:
                 os.close(descriptor)
@@ -51,7 +64,7 @@ def _spawn_keeper(descriptors: list[int]) -> int:
     return os.posix_spawn(sys.executable, [sys.executable, "-I", "-S", _KEEPER], own, file_actions=actions)
 
 
-def _fork_keeper(descriptors: list[int]) -> int:
+def _fork_keeper(descriptors: list[int], instead: "Callable[[], None] | None") -> int:
     """Saves the start of a second interpreter, which would hold the server back by 10 ms."""
     if pid := os.fork():
         return pid
@@ -60,7 +73,7 @@ def _fork_keeper(descriptors: list[int]) -> int:
             os.dup2(source, number)
         from mcpcaliper.wire import keeper
 
-        keeper.main()
+        keeper.main(instead)
     finally:
         os._exit(0)
 
@@ -79,13 +92,17 @@ def _pipe(mode: str, theirs: list[int]) -> FileIO:
 _head_starts: list[Launch] = []
 
 
-def give_head_start(command: tuple[str, ...], extra: dict[str, str], *, whole: bool = False) -> None:
+def give_head_start(
+    command: tuple[str, ...], extra: dict[str, str], *, instead: "Callable[[], None] | None" = None
+) -> None:
     """Start a server now, for a later `launch` to pick up. If none does, it ends with this process.
 
-    `whole` says that `extra` is all of its environment.
+    With `instead` (see `Launch`), the command is one of our own and `extra` is all of its environment.
     """
     try:
-        _head_starts.append(Launch(command, extra if whole else minimal_environment(extra), None, alone=True))
+        _head_starts.append(
+            Launch(command, extra if instead else minimal_environment(extra), None, alone=True, instead=instead)
+        )
     except OSError:
         return  # `launch` will meet the same error where it can be reported
 
