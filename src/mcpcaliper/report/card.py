@@ -145,7 +145,10 @@ def _add_launch(page: Page, launch: LaunchRecord, verbose: bool) -> None:
         facts.append(f"in {clip(str(profile.get('backend')), 20)}")
         facts.append(Span("with network", "warning") if profile.get("network") else "no network")
     mounts = profile.get("mounts")
-    facts += [f"lent {clip(str(mount), 60)}" for mount in (mounts if isinstance(mounts, list) else ())]
+    if isinstance(mounts, list) and len(mounts) > 2 and not verbose:
+        facts.append(f"lent {len(mounts)} paths (-v)")
+    elif isinstance(mounts, list):
+        facts += [f"lent {clip(str(mount), 200)}" for mount in mounts]
     page.row("Run", *facts)
     if launch.placeholders:
         page.row("", Span(f"with placeholder credentials: {clip(', '.join(launch.placeholders), 200)}", "warning"))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 SETUP_FAILED = 197
 """The exit code that says that the job never ran. A job's own 197 is passed on as 1."""
 NOBODY = 65534
-_SAMPLE_SECONDS = 0.025
+_SAMPLE_SECONDS = 0.05
 _SETUP_SECONDS = 30
 _GIB = 1 << 30
 
