@@ -1,31 +1,22 @@
 """The command group. A command's module is imported only when it is run."""
 
-import gc
 from collections.abc import Sequence
-from importlib import import_module
 
 import click
 
-from mcpcaliper.model.errors import InputError
+from mcpcaliper.cli.groups import LazyGroup
+from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.version import VERSION
 
-_COMMANDS = ("scan", "lock", "check", "diff", "rules", "doctor")
+_COMMANDS = ("scan", "lock", "check", "diff", "study", "rules", "doctor")
 
 
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = import_module(f"mcpcaliper.cli.{cmd_name}").command
-        gc.freeze()
-        gc.enable()
-        return command
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=LazyGroup,
+    package="mcpcaliper.cli",
+    names=_COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(VERSION, prog_name="mcpcaliper")
 def group() -> None:
     """Measure Model Context Protocol (MCP) servers.
@@ -46,11 +37,11 @@ def main(arguments: Sequence[str]) -> int:
     except click.ClickException as error:
         error.show()
         return 2
-    except InputError as error:
+    except (InputError, UnfinishedError) as error:
         from mcpcaliper.cli.output import warn
 
         warn(f"Error: {error}")
-        return 2
+        return 2 if isinstance(error, InputError) else 3
     except click.Abort:
         click.echo("Interrupted.", err=True)
         return 130

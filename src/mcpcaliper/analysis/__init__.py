@@ -1,0 +1,1 @@
+"""Pure arithmetic: the seeded draw, intervals and redundancy."""

@@ -1,0 +1,64 @@
+"""The records of a study: a census gives a frame, a draw takes members from it, and a run tries each member."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from mcpcaliper.model.attempt import Attempt
+
+MemberKind = Literal["npm", "pypi", "oci", "remote", "command", "saved", "other"]
+Arm = Literal["plain", "placeholders"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    """One entry of a frame. `id` is unique in it, and all the text may be a publisher's."""
+
+    id: str
+    name: str
+    kind: MemberKind
+    publisher: str
+    """The registry namespace, npm scope or host, for telling when one party dominates a figure."""
+    entry: Mapping[str, Any] = field(repr=False)
+    """How to reach it: `{"row": a registry row}`, `{"target": a target as typed}` or `{"command": [words]}`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draw:
+    """`manifest` is JSON that says how the frame was made; its `lower_bound` is true after a cut-off census."""
+
+    id: int
+    drawn_at: str
+    frame: str
+    """The frame's name, such as `npm-stdio`, or its file's."""
+    frame_sha256: str
+    frame_size: int
+    seed: int
+    size: int
+    census: int | None
+    manifest: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One pass over a draw. `manifest` is JSON that says under which limits, sandbox and version."""
+
+    id: int
+    draw: int
+    arm: Arm
+    started_at: str
+    finished_at: str | None
+    manifest: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One attempt at one member. The snapshot stays on disk, so `attempt.snapshot` is `None` here."""
+
+    position: int
+    """In draw order, from 0."""
+    member: Member
+    number: int
+    """1, unless the user probed a lost one again."""
+    attempt: Attempt
+    snapshot_sha256: str | None

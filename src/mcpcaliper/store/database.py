@@ -1,0 +1,155 @@
+"""Opening a study's folder, and its store of blobs."""
+
+import contextlib
+import hashlib
+import json
+import sqlite3
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from mcpcaliper.model.errors import InputError, UnfinishedError
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.store.schema import APPLICATION_ID, STEPS
+
+FILE_NAME = "study.sqlite"
+_LOCK_NAME = "study.lock"
+_BUSY_SECONDS = 30
+
+Mode = Literal["read", "write", "create"]
+
+
+class Store:
+    """An open study. Outside `transaction`, each statement commits by itself."""
+
+    def __init__(self, folder: Path, connection: sqlite3.Connection) -> None:
+        self.folder = folder
+        self.db = connection
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All or nothing. Inside another transaction, it is part of that one."""
+        if self.db.in_transaction:
+            yield
+            return
+        self.db.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.db.execute("COMMIT")
+        finally:
+            if self.db.in_transaction:
+                self.db.execute("ROLLBACK")
+
+    def put(self, value: Any) -> str:
+        """Store a JSON value as it is, keys in their order. Returns its hash."""
+        text = to_json(value).encode()
+        digest = hashlib.sha256(text).hexdigest()
+        if not self.db.execute("SELECT 1 FROM blobs WHERE sha256 = ?", (digest,)).fetchone():
+            self.db.execute("INSERT INTO blobs VALUES (?, ?)", (digest, zlib.compress(text)))
+        return digest
+
+    def get(self, digest: str) -> Any:
+        row = self.db.execute("SELECT data FROM blobs WHERE sha256 = ?", (digest,)).fetchone()
+        try:
+            return unpack(row[0])
+        except (TypeError, zlib.error):
+            raise InputError(f"{self.folder / FILE_NAME} is damaged: blob {digest[:12]} cannot be read") from None
+
+
+def unpack(data: bytes) -> Any:
+    """The value of a blob that a query has joined in."""
+    return json.loads(zlib.decompress(data))
+
+
+def to_json(value: Any) -> str:
+    """ASCII, because SQLite's text cannot hold a lone surrogate."""
+    return json.dumps(value, separators=(",", ":"))
+
+
+def storable(text: str) -> str:
+    """A name for a text column, with any lone surrogate spelt out."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+@contextlib.contextmanager
+def open_study(folder: str | Path, mode: Mode = "read") -> Iterator[Store]:
+    """One writer at a time, and any number of readers beside it. Only `create` starts a new study."""
+    folder = Path(folder)
+    path = folder / FILE_NAME
+    try:
+        with contextlib.ExitStack() as stack:
+            if mode == "create":
+                _make_folder(folder)
+            elif not path.is_file():
+                raise InputError(f"{folder} holds no study. Start one with `mcpcaliper study census` or `study draw`")
+            if mode != "read":
+                stack.enter_context(_only_writer(folder))
+            store = Store(folder, stack.enter_context(contextlib.closing(_connect(path))))
+            _bring_up_to_date(store, path)
+            yield store
+    except sqlite3.OperationalError as error:
+        raise UnfinishedError(
+            f"{path}: {error}. What was stored is kept; mend that and run the command again"
+        ) from error
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorname", "") not in ("SQLITE_NOTADB", "SQLITE_CORRUPT"):
+            raise
+        raise InputError(f"{path} is damaged, or is not a study: {error}") from error
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, isolation_level=None, timeout=_BUSY_SECONDS)
+    try:
+        # With a write-ahead log this survives any kill; only a power cut can lose the last commits.
+        connection.execute("PRAGMA synchronous = NORMAL")
+    except sqlite3.OperationalError as error:
+        connection.close()
+        if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")) or not path.is_file():
+            raise
+        # A published study may lie where we cannot make the log's files.
+        return sqlite3.connect(f"{path.absolute().as_uri()}?immutable=1", uri=True, isolation_level=None)
+    return connection
+
+
+def _bring_up_to_date(store: Store, path: Path) -> None:
+    db = store.db
+    version, owner = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("user_version", "application_id"))
+    if owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise InputError(f"{path} is a database of another program")
+    if version > len(STEPS):
+        raise InputError(f"{path} is in format {version}, and mcpcaliper {VERSION} reads up to {len(STEPS)}. Upgrade")
+    if version < len(STEPS):
+        db.execute("PRAGMA journal_mode = WAL")
+        marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(STEPS)};"
+        db.executescript(f"BEGIN IMMEDIATE; {''.join(STEPS[version:])} {marks} COMMIT;")
+
+
+@contextlib.contextmanager
+def _only_writer(folder: Path) -> Iterator[None]:
+    """A lock of the system's, so that it ends with its process."""
+    try:
+        lock = (folder / _LOCK_NAME).open("ab")
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}") from None
+    with lock:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise InputError(f"{folder} is in use: another mcpcaliper is writing to this study") from None
+        yield

@@ -1,0 +1,43 @@
+"""The tables. A released step never changes: a later version adds the next one."""
+
+APPLICATION_ID = int.from_bytes(b"MCPc")
+
+STEPS = (
+    """
+    -- JSON, compressed with zlib, under the SHA-256 of its text. Snapshots and registry rows are stored once.
+    CREATE TABLE blobs (sha256 TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
+
+    CREATE TABLE censuses (
+        id INTEGER PRIMARY KEY, source TEXT NOT NULL, started_at TEXT NOT NULL, finished_at TEXT,
+        pages INTEGER NOT NULL DEFAULT 0, rows INTEGER NOT NULL DEFAULT 0, complete INTEGER NOT NULL DEFAULT 0,
+        details TEXT NOT NULL DEFAULT '{}'
+    );
+    -- The latest version of each server in a census. `row` names a blob.
+    CREATE TABLE census_rows (
+        census INTEGER NOT NULL REFERENCES censuses, name TEXT NOT NULL, row TEXT NOT NULL,
+        PRIMARY KEY (census, name)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE draws (
+        id INTEGER PRIMARY KEY, drawn_at TEXT NOT NULL, frame TEXT NOT NULL, frame_sha256 TEXT NOT NULL,
+        frame_size INTEGER NOT NULL, seed TEXT NOT NULL, size INTEGER NOT NULL, census INTEGER REFERENCES censuses,
+        manifest TEXT NOT NULL
+    );
+    CREATE TABLE members (
+        draw INTEGER NOT NULL REFERENCES draws, position INTEGER NOT NULL, id TEXT NOT NULL, name TEXT NOT NULL,
+        kind TEXT NOT NULL, publisher TEXT NOT NULL, entry TEXT NOT NULL,
+        PRIMARY KEY (draw, position)
+    );
+
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY, draw INTEGER NOT NULL REFERENCES draws, arm TEXT NOT NULL, started_at TEXT NOT NULL,
+        finished_at TEXT, manifest TEXT NOT NULL
+    );
+    -- A row is written before its server is launched, and completed once. `snapshot` names a blob.
+    CREATE TABLE attempts (
+        run INTEGER NOT NULL REFERENCES runs, position INTEGER NOT NULL, number INTEGER NOT NULL,
+        dispatched_at TEXT NOT NULL, outcome TEXT, snapshot TEXT, record TEXT,
+        PRIMARY KEY (run, position, number)
+    );
+    """,
+)

@@ -1,0 +1,1 @@
+"""Measuring many servers: census, draw, probing, statistics and drift."""
