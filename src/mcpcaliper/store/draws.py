@@ -21,7 +21,7 @@ def add_draw(store: Store, draw: Draw, members: Iterable[Member]) -> Draw:
         )
         store.db.executemany(
             "INSERT INTO members VALUES (?, ?, ?, ?, ?, ?, ?)",
-            ((added.lastrowid, position, *_columns(member)) for position, member in enumerate(members)),
+            ((added.lastrowid, position, *member_columns(member)) for position, member in enumerate(members)),
         )
     return replace(draw, id=added.lastrowid or 0)
 
@@ -59,10 +59,15 @@ def members(store: Store, draw: int) -> Iterator[tuple[int, Member]]:
         start = rows[-1][0] + 1
 
 
+def member_ids(store: Store, draw: int) -> Iterator[str]:
+    """In draw order."""
+    return (id_ for (id_,) in store.db.execute("SELECT id FROM members WHERE draw = ? ORDER BY position", (draw,)))
+
+
 def member_from(columns: tuple[Any, ...]) -> Member:
     id_, name, kind, publisher, entry = columns
     return Member(id=id_, name=name, kind=kind, publisher=publisher, entry=json.loads(entry))
 
 
-def _columns(member: Member) -> tuple[str, ...]:
+def member_columns(member: Member) -> tuple[str, ...]:
     return storable(member.id), storable(member.name), member.kind, storable(member.publisher), to_json(member.entry)

@@ -18,6 +18,14 @@ STEPS = (
         PRIMARY KEY (census, name)
     ) WITHOUT ROWID;
 
+    CREATE TABLE frames (id INTEGER PRIMARY KEY, sha256 TEXT NOT NULL UNIQUE, size INTEGER NOT NULL);
+    -- In sorted order. An entry's `row` names a blob here, and `digest` is the member's part in the frame's hash.
+    CREATE TABLE frame_members (
+        frame INTEGER NOT NULL REFERENCES frames, position INTEGER NOT NULL, id TEXT NOT NULL, name TEXT NOT NULL,
+        kind TEXT NOT NULL, publisher TEXT NOT NULL, entry TEXT NOT NULL, digest BLOB NOT NULL,
+        PRIMARY KEY (frame, position)
+    ) WITHOUT ROWID;
+
     CREATE TABLE draws (
         id INTEGER PRIMARY KEY, drawn_at TEXT NOT NULL, frame TEXT NOT NULL, frame_sha256 TEXT NOT NULL,
         frame_size INTEGER NOT NULL, seed TEXT NOT NULL, size INTEGER NOT NULL, census INTEGER REFERENCES censuses,

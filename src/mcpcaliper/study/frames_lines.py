@@ -1,0 +1,127 @@
+"""Members from a file with one target a line. Nothing is contacted, installed or started."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.secrets import Redactor
+from mcpcaliper.model.study import Member, MemberKind
+from mcpcaliper.model.target import HttpTarget, PackageTarget, Target
+from mcpcaliper.targets import saved
+from mcpcaliper.targets.typed import parse_target, stdio_target, with_unique_names
+
+_MAX_NOTICES = 5
+_QUOTED_OR_COMMENT = re.compile(r"""(?<!\S)(?:"[^"]*"|'[^']*')|(?P<comment>(?<!\S)#.*)""")
+
+
+def line_members(text: str, origin: str, folder: Path, notify: Callable[[str], None]) -> Iterator[Member]:
+    """Relative paths start at `folder`. A line that names what an earlier one did is dropped."""
+    first_lines: dict[str, int] = {}
+    repeats = 0
+    for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
+        line = _QUOTED_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], raw.lstrip("\ufeff")).strip()
+        try:
+            for member in _members(line, folder) if line else ():
+                key = repr([*member.entry.values()])
+                if key not in first_lines:
+                    first_lines[key] = number
+                    yield member
+                elif (repeats := repeats + 1) <= _MAX_NOTICES:
+                    notify(f"{origin}, line {number}: {member.id} repeats line {first_lines[key]}, and is dropped")
+        except InputError as error:
+            raise InputError(f"{origin}, line {number}: {error}") from None
+    if repeats > _MAX_NOTICES:
+        notify(f"{origin}: {repeats:,} repeats were dropped in all")
+
+
+def saved_members(path: Path, written: str) -> Iterator[Member]:
+    """The lists in a file or folder, read one file at a time. A folder's bad file is a member, and gets its outcome."""
+    if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        if os.path.exists(path) and not path.is_file():  # noqa: PTH110
+            raise InputError(f"{path}: not a regular file")
+        yield from _saved_file(path, written, parse_target(str(path), {}))
+        return
+    if not (entries := saved._walk(path)):
+        raise InputError(f"{path}: this folder holds no *.json or *.json.gz file")
+    for file, refusal in entries:
+        if refusal:
+            raise InputError(f"{file}: cannot be read: {refusal.strerror or refusal}")
+        relative = file.relative_to(path).as_posix()
+        try:
+            targets = saved.load(str(file))
+        except InputError:
+            targets = [Target(name=saved._stem(file.name))]
+        yield from _saved_file(file, f"{written.rstrip('/')}/{relative}" if written else relative, targets)
+
+
+def _saved_file(path: Path, id_: str, targets: list[Target]) -> Iterator[Member]:
+    several = len(targets) > 1
+    for target in with_unique_names(targets):
+        name = target.name
+        entry = {"target": str(path), "server": name} if several else {"target": str(path)}
+        yield Member(id=f"{id_}#{name}" if several else id_, name=name, kind="saved", publisher=name, entry=entry)
+
+
+def _members(line: str, folder: Path) -> Iterator[Member]:
+    if re.match(r"--(\s|$)", line):
+        yield _command(line, folder)
+        return
+    if quoted := re.fullmatch(r'"([^"]+)"|\'([^\']+)\'', line):
+        line = (quoted[1] or quoted[2]).strip()
+    if "\0" in line:
+        raise InputError("it holds a NUL character")
+    if re.match(r"[A-Za-z][\w+.-]+://|(?:npm|pypi|oci|registry):", line):
+        yield _address(line, folder)
+        return
+    path = _absolute(line, folder)
+    if not os.path.lexists(path):  # the error would quote it
+        _refuse_secrets(stdio_target(line.split() or ["-"], {}), line)
+    yield from saved_members(path, line)
+
+
+def _command(line: str, folder: Path) -> Member:
+    try:
+        words = shlex.split(line[2:].replace("\\", "\\\\") if os.name == "nt" else line[2:])
+    except ValueError as error:
+        raise InputError(f"the command cannot be split into words: {str(error).lower()}") from None
+    target = stdio_target(words, {})
+    _refuse_secrets(target, " ".join(words))
+    if "/" in words[0] or os.sep in words[0]:
+        words[0] = str(_absolute(words[0], folder))
+    entry: dict[str, Any] = {"command": words, "cwd": str(folder)}
+    return Member(id=line, name=target.name, kind="command", publisher=target.name, entry=entry)
+
+
+def _address(line: str, folder: Path) -> Member:
+    text = line
+    if line.startswith("registry:") and os.path.isfile(file := _absolute(line.partition(":")[2], folder)):  # noqa: PTH113
+        text = f"registry:{file}"
+    elif re.search(r"\s", line):
+        raise InputError("there is more than a target here. Write one a line, and start a comment with #")
+    (target,) = parse_target(text, {})
+    _refuse_secrets(target, line)
+    kind: MemberKind = target.ecosystem if isinstance(target, PackageTarget) else "other"
+    name = target.name if text == line else line.partition(":")[2]
+    publisher = name.partition("/")[0] if text == line else name
+    if isinstance(target, HttpTarget):
+        kind, publisher = "remote", urlsplit(target.url).hostname or name
+    return Member(id=line, name=name, kind=kind, publisher=publisher, entry={"target": text})
+
+
+def _absolute(text: str, folder: Path) -> Path:
+    # Links are not followed: a virtual environment's python is one, and so may be a list called `latest.json`.
+    return Path(os.path.normpath(folder / os.path.expanduser(text)))  # noqa: PTH111 (Path's raises for an unknown user)
+
+
+def _refuse_secrets(target: Target, text: str) -> None:
+    redactor = Redactor.for_target(target)
+    if redactor.data(text) != text:
+        raise InputError(
+            f"{redactor.text(text)} seems to hold a secret. A study uses no credentials and is meant to be"
+            " published, so take it out"
+        )
