@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
+
+import httpx2
 
 from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.errors import InputError
@@ -26,7 +28,7 @@ class RegistryError(Exception):
     """The registry gave no usable answer."""
 
 
-class _PassingError(RegistryError):
+class PassingError(RegistryError):
     """A failure that may be gone at the next try."""
 
     def __init__(self, message: str, wait: float | None = None) -> None:
@@ -34,10 +36,28 @@ class _PassingError(RegistryError):
         self.wait = wait
 
 
+class RefusedError(RegistryError):
+    """The registry will not answer this request, however often it is sent."""
+
+    def __init__(self, status: int) -> None:
+        super().__init__(f"HTTP {status}")
+        self.status = status
+
+
+class Reply(NamedTuple):
+    body: bytes
+    date: str
+    """The registry's own clock, as its Date header has it."""
+
+
+def client_for(url: str) -> HttpClient:
+    return HttpClient(url, {}, DeviationLog(), AddressPolicy.for_url(url, allow_private=False))
+
+
 async def fetch_row(registry: str, name: str, version: str, timeout: float) -> Row | None:
     """None if the registry does not know it. `timeout` covers every try. Raises `RegistryError`."""
     url = f"{api_root(registry)}/servers/{quote(name, safe='')}/versions/{quote(version, safe='')}"
-    client = HttpClient(url, {}, DeviationLog(), AddressPolicy.for_url(url, allow_private=False))
+    client = client_for(url)
     try:
         async with asyncio.timeout(timeout):
             body = await _get_with_retries(client, asyncio.get_running_loop().time() + timeout)
@@ -47,7 +67,7 @@ async def fetch_row(registry: str, name: str, version: str, timeout: float) -> R
         await client.close()
     if body is None:
         return None
-    row = read_row(_parse(body))
+    row = read_row(parse_reply(body))
     if row.name.lower() != name.lower():
         raise RegistryError("its reply is not the entry that was asked for")
     return row
@@ -65,7 +85,7 @@ async def _get_with_retries(client: HttpClient, deadline: float) -> bytes | None
     for pause in _PAUSES:
         try:
             return await _get(client)
-        except _PassingError as error:
+        except PassingError as error:
             wait = max(pause, error.wait or 0)
             if asyncio.get_running_loop().time() + wait >= deadline:
                 raise
@@ -75,22 +95,30 @@ async def _get_with_retries(client: HttpClient, deadline: float) -> bytes | None
 
 async def _get(client: HttpClient) -> bytes | None:
     try:
-        async with client.exchange("the look-up", "GET", {"Accept": "application/json"}, retry=False) as response:
+        return (await get(client, "the look-up")).body
+    except RefusedError as error:
+        if error.status == 404:
+            return None
+        raise
+
+
+async def get(client: HttpClient, label: str, url: httpx2.URL | None = None, limit: int = _MAX_REPLY_BYTES) -> Reply:
+    """One try, with no time limit of its own. Raises `RegistryError`."""
+    try:
+        async with client.exchange(label, "GET", {"Accept": "application/json"}, url=url, retry=False) as response:
             status = response.status_code
-            if status == 404:
-                return None
-            if status == 429 or status >= 500:
-                raise _PassingError(f"HTTP {status}", retry_after(response.headers))
+            if status in (408, 429) or status >= 500:
+                raise PassingError(f"HTTP {status}", retry_after(response.headers))
             if status != 200:
-                raise RegistryError(f"HTTP {status}")
+                raise RefusedError(status)
             async with contextlib.aclosing(chunks(response, client.log)) as source:
-                return await read_all(source, limit=_MAX_REPLY_BYTES)
+                return Reply(await read_all(source, limit=limit), response.headers.get("date", ""))
     except WireError as error:
         passing = error.outcome == "unreachable" or isinstance(error, BrokenReplyError)
-        raise (_PassingError if passing else RegistryError)(error.evidence) from error
+        raise (PassingError if passing else RegistryError)(error.evidence) from error
 
 
-def _parse(body: bytes) -> Any:
+def parse_reply(body: bytes) -> Any:
     try:
         return Parser().parse(body.decode("utf-8-sig", errors="replace"))
     except (json.JSONDecodeError, TooDeepError):

@@ -15,7 +15,15 @@ STEPS = (
     -- The latest version of each server in a census. `row` names a blob.
     CREATE TABLE census_rows (
         census INTEGER NOT NULL REFERENCES censuses, name TEXT NOT NULL, row TEXT NOT NULL,
+        version TEXT NOT NULL DEFAULT '', status TEXT NOT NULL DEFAULT 'active',
         PRIMARY KEY (census, name)
+    ) WITHOUT ROWID;
+    -- Every version row as each pass saw it. A series is a whole census and those that were built on it.
+    CREATE TABLE census_versions (
+        series INTEGER NOT NULL REFERENCES censuses, name TEXT NOT NULL, version TEXT NOT NULL, pass INTEGER NOT NULL,
+        status TEXT NOT NULL, is_latest INTEGER NOT NULL, published_at TEXT NOT NULL, updated_at TEXT NOT NULL,
+        traits TEXT NOT NULL, row TEXT NOT NULL,
+        PRIMARY KEY (series, name, version, pass)
     ) WITHOUT ROWID;
 
     CREATE TABLE frames (id INTEGER PRIMARY KEY, sha256 TEXT NOT NULL UNIQUE, size INTEGER NOT NULL);
