@@ -13,6 +13,7 @@ from mcpcaliper.model.study import Member, MemberKind
 from mcpcaliper.model.target import PackageTarget, UnmeasuredTarget
 from mcpcaliper.registry.plan import plan
 from mcpcaliper.registry.rows import Row, read_row
+from mcpcaliper.store.census import all_censuses, latest_rows
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.draws import get_draw
 from mcpcaliper.store.runs import get_run, results
@@ -81,8 +82,6 @@ def digest_of(member: Member) -> bytes:
 
 
 def _census_frame(store: Store, name: str, id_: int | None) -> Frame:
-    from mcpcaliper.store.census import all_censuses, latest_rows
-
     censuses = all_censuses(store)
     if not censuses:
         raise InputError(f"{store.folder} has no census yet. Take one with `mcpcaliper study census`")

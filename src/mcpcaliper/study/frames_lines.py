@@ -4,18 +4,21 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.secrets import Redactor
+from mcpcaliper.model.secrets import Redactor, looks_secret
 from mcpcaliper.model.study import Member, MemberKind
 from mcpcaliper.model.target import HttpTarget, PackageTarget, Target
 from mcpcaliper.targets import saved
 from mcpcaliper.targets.typed import parse_target, stdio_target, with_unique_names
 
 _MAX_NOTICES = 5
+_WORD = r"(?:[A-Z]?[a-z]{1,20}\d{0,4}|\d{1,4})"
+_PLAIN_PART = re.compile(rf"(?:(?<![:/])/|(?<=[?&])(?P<name>[\w.-]+)=){_WORD}(?:[-_.,]{_WORD})*(?=[/?&#]|$)")
 _QUOTED_OR_COMMENT = re.compile(r"""(?<!\S)(?:"[^"]*"|'[^']*')|(?P<comment>(?<!\S)#.*)""")
 
 
@@ -119,9 +122,14 @@ def _absolute(text: str, folder: Path) -> Path:
 
 
 def _refuse_secrets(target: Target, text: str) -> None:
-    redactor = Redactor.for_target(target)
-    if redactor.data(text) != text:
+    if isinstance(target, HttpTarget):
+        target = replace(target, url=_without_plain_words(target.url))
+    if (shown := Redactor.for_target(target).text(text)) != text:
         raise InputError(
-            f"{redactor.text(text)} seems to hold a secret. A study uses no credentials and is meant to be"
-            " published, so take it out"
+            f"{shown} seems to hold a secret. A study uses no credentials and is meant to be published, so take it out"
         )
+
+
+def _without_plain_words(url: str) -> str:
+    """Redaction errs towards hiding, but a refusal must spare `/weather-data-server-v2` and `?profile=weather`."""
+    return _PLAIN_PART.sub(lambda part: part[0] if looks_secret(part["name"] or "") else "", url)
