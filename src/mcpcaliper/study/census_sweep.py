@@ -121,7 +121,7 @@ class Sweep:
         rows = []
         for name, versions in deleted.items():
             known = live_versions(history(self._store, self._at.series, storable(name)))
-            if sum(each.version not in versions for each in known) > 1:
+            if any(each.version not in versions for each in known):
                 try:
                     rows += (await self._pager.versions(name)).rows
                 except RefusedError:
