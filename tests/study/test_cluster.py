@@ -118,7 +118,6 @@ def test_a_cluster_that_fails_stops_the_run(tmp_path, servers):
 
     with Cluster(tmp_path) as cluster:
         worker = cluster.add_worker()
-        cluster.wait_for_workers(1)
         asyncio.run(warm_up(cluster))
         asyncio.run(stops(cluster, "a", worker.kill, "no workers"))
 
@@ -137,3 +136,31 @@ async def warm_up(cluster):
     """Starting and importing are slow on a busy machine, and must not use up a short patience."""
     async with ClusterEngine(cluster.address, patience=90):
         pass
+
+
+def self_signed(path):
+    """One file that is an authority, a certificate and its key."""
+    from distributed import Security
+
+    security = Security.temporary()
+    path.write_text(security.tls_client_cert + security.tls_client_key)
+    return str(path)
+
+
+@own_network
+def test_tls_admits_only_the_clusters_own_authority(tmp_path, servers):
+    ours, other = self_signed(tmp_path / "ours.pem"), self_signed(tmp_path / "other.pem")
+
+    async def outcome(patience=1, **files):
+        async with ClusterEngine(cluster.address, tls=ClusterTls(**files), patience=patience) as engine:
+            return (await start(engine, servers, "a")).outcome
+
+    with Cluster(tmp_path, "--protocol", "tls", "--tls-ca-file", ours, "--tls-cert", ours) as cluster:
+        cluster.add_worker()
+        assert asyncio.run(outcome(90, ca=ours, certificate=ours)) == "listed"
+        with pytest.raises(UnfinishedError, match=r"Cannot connect.*CERTIFICATE_VERIFY_FAILED"):
+            asyncio.run(outcome(90, ca=other, certificate=ours))
+        with pytest.raises(InputError, match="needs --cluster-ca"):
+            asyncio.run(outcome())
+        with pytest.raises(InputError, match="Cannot use the certificates"):
+            asyncio.run(outcome(ca=ours, certificate=__file__))

@@ -13,7 +13,7 @@ import zoo
 
 folder, name = os.path.dirname(__file__), sys.argv[1]
 with open(f"{{folder}}/launches", "a") as log:
-    log.write(f"{{name}} {{os.getppid()}}\\n")
+    log.write(name + "\\n")
 while os.path.exists(f"{{folder}}/{{name}}.hold"):
     time.sleep(0.02)
 if os.path.exists(f"{{folder}}/{{name}}.py"):
@@ -42,10 +42,7 @@ class CountedServers:
         return (sys.executable, "-I", "-S", str(self._folder / "server"), name)
 
     def launches(self):
-        return Counter(name for name, _ in self._log())
-
-    def launched_by(self, process):
-        return {name for name, parent in self._log() if int(parent) == process.pid}
+        return Counter((self._folder / "launches").read_text().split())
 
     def hold(self, *names):
         """These wait after their launch, until `release`."""
@@ -59,6 +56,3 @@ class CountedServers:
     def change(self, name, code):
         """From now on it runs `code` first, with the zoo's names in scope."""
         (self._folder / f"{name}.py").write_text(code)
-
-    def _log(self):
-        return [line.split() for line in (self._folder / "launches").read_text().splitlines()]
