@@ -82,6 +82,7 @@ async def converse(
     start = clock()
     timings: dict[str, float] = {}
     result: Snapshot | Failure | None = None
+    logged = None
     try:
         async with asyncio.timeout_at(start + options.timeout):
             session = await connection.open(options.timeout)
@@ -90,6 +91,12 @@ async def converse(
         timings["connect"] = opened - start + head_start
         result = await take_snapshot(session, start + options.timeout)
         timings["list"] = clock() - opened
+        if options.latencies and not isinstance(connection, StdioConnection):
+            from mcpcaliper.probe.latency import warm_timings
+
+            logged = connection.log.freeze()  # the extra calls must not change what is said of the server
+            timings["cold"] = clock() - start
+            timings |= await warm_timings(session, connection.client, start + options.timeout)
     except (WireError, TimeoutError) as error:
         if on_refusal and isinstance(error, StatusError):
             assert not isinstance(connection, StdioConnection)
@@ -100,10 +107,12 @@ async def converse(
             result = reconsider(result, connection.channel)
     finally:
         await connection.close(politely=isinstance(result, Snapshot))
+    if options.latencies and not isinstance(connection, StdioConnection) and connection.client.not_before > clock():
+        timings["retry_after"] = max(connection.client.not_before - clock(), 0.0)
     channel = connection.channel
     deviations = tuple(
         Deviation(seen.kind, safe_line(seen.sample, redactor), seen.count)
-        for seen in connection.log.freeze()
+        for seen in (connection.log.freeze() if logged is None else logged)
         # What a program prints while it fails to start is no breach of a protocol that it never spoke.
         if channel.heard or seen.kind != "stdout-noise"
     )

@@ -20,3 +20,5 @@ class ProbeOptions:
     limits: Limits = field(default_factory=Limits)
     unconfined: bool = False
     """Whether packages run without a sandbox."""
+    latencies: bool = False
+    """Whether a remote server's `timings` also get `cold`, `warm1`, `warm2` and any `retry_after`."""

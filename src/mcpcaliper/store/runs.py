@@ -8,8 +8,8 @@ from typing import Any
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.snapshot import Snapshot
-from mcpcaliper.model.study import Arm, Result, Run
-from mcpcaliper.model.vocabulary import OUTCOMES, Outcome
+from mcpcaliper.model.study import Arm, Member, Result, Run
+from mcpcaliper.model.vocabulary import OUR_OUTCOMES, OUTCOMES, Outcome
 from mcpcaliper.store.database import Store, to_json
 from mcpcaliper.store.draws import MEMBER_COLUMNS, member_from
 from mcpcaliper.store.records import attempt_from_json, attempt_to_json, snapshot_from_json, snapshot_to_json
@@ -17,6 +17,7 @@ from mcpcaliper.store.records import attempt_from_json, attempt_to_json, snapsho
 _LATEST = """outcome IS NOT NULL AND NOT EXISTS (
     SELECT 1 FROM attempts AS later WHERE later.run = attempts.run AND later.position = attempts.position
     AND later.number > attempts.number AND later.outcome IS NOT NULL)"""
+_BATCH = 200
 
 
 def add_run(store: Store, draw: int, arm: Arm, started_at: str, manifest: Mapping[str, Any]) -> Run:
@@ -29,6 +30,13 @@ def add_run(store: Store, draw: int, arm: Arm, started_at: str, manifest: Mappin
 def finish_run(store: Store, run: Run, finished_at: str) -> Run:
     store.db.execute("UPDATE runs SET finished_at = ? WHERE id = ? AND finished_at IS NULL", (finished_at, run.id))
     return replace(run, finished_at=run.finished_at or finished_at)
+
+
+def add_sitting(store: Store, run: Run, sitting: Mapping[str, Any]) -> Run:
+    """Add to the manifest's `sittings`: a run may be resumed on another day, machine or version."""
+    manifest = {**run.manifest, "sittings": [*run.manifest.get("sittings", ()), sitting]}
+    store.db.execute("UPDATE runs SET manifest = ? WHERE id = ?", (to_json(manifest), run.id))
+    return replace(run, manifest=manifest)
 
 
 def all_runs(store: Store) -> list[Run]:
@@ -65,6 +73,50 @@ def complete(store: Store, run: int, position: int, number: int, attempt: Attemp
             " WHERE run = ? AND position = ? AND number = ? AND outcome IS NULL",
             (attempt.outcome, snapshot, to_json(attempt_to_json(attempt)), run, position, number),
         )
+
+
+def pending(store: Store, draw: int, run: int | None, *, ours_too: bool = False) -> Iterator[tuple[int, int, Member]]:
+    """Position, next attempt number and member, for each that was never dispatched. The run may write meanwhile.
+
+    `ours_too` adds those whose last attempt never ended, or ended in one of our own outcomes.
+    """
+    query = (
+        f"SELECT members.position, coalesce(number, 0), outcome, {MEMBER_COLUMNS} FROM members"
+        " LEFT JOIN attempts ON run = :run AND attempts.position = members.position AND number ="
+        " (SELECT max(number) FROM attempts AS any WHERE any.run = :run AND any.position = members.position)"
+        " WHERE draw = :draw AND members.position >= :start ORDER BY members.position LIMIT :batch"
+    )
+    start = 0
+    while rows := store.db.execute(query, {"run": run, "draw": draw, "start": start, "batch": _BATCH}).fetchall():
+        for position, last, outcome, *member in rows:
+            if not last or (ours_too and (outcome is None or outcome in OUR_OUTCOMES)):
+                yield position, last + 1, member_from(tuple(member))
+        start = rows[-1][0] + 1
+
+
+def next_attempt(store: Store, run: Run, position: int) -> tuple[int, Member]:
+    """The number that a member's next attempt gets, and the member."""
+    last, *member = store.db.execute(
+        "SELECT (SELECT coalesce(max(number), 0) FROM attempts WHERE run = ? AND position = members.position),"
+        f" {MEMBER_COLUMNS} FROM members WHERE draw = ? AND position = ?",
+        (run.id, run.draw, position),
+    ).fetchone()
+    return last + 1, member_from(tuple(member))
+
+
+def in_flight(store: Store, run: Run) -> list[tuple[int, int, str]]:
+    """Position, number and time of dispatch of each attempt that has not ended."""
+    query = "SELECT position, number, dispatched_at FROM attempts WHERE run = ? AND outcome IS NULL"
+    return store.db.execute(query, (run.id,)).fetchall()
+
+
+def told_to_wait(store: Store, run: Run) -> list[tuple[int, str, float]]:
+    """Position, time of dispatch and seconds of each attempt that ended under a `Retry-After`."""
+    query = (
+        "SELECT position, dispatched_at, json_extract(record, '$.timings.retry_after') AS wait FROM attempts"
+        " WHERE run = ? AND instr(record, 'retry_after') AND wait"
+    )
+    return store.db.execute(query, (run.id,)).fetchall()
 
 
 def results(store: Store, run: Run, *, every_attempt: bool = False) -> Iterator[Result]:

@@ -90,6 +90,9 @@ class HttpClient:
         self.withheld_from: str | None = None
         """The origin that a redirect led to and that did not get the user's credentials."""
         self.deadline = float("inf")
+        self.may_retry = True
+        self.not_before = 0.0
+        """Until when, on the loop's clock, a `Retry-After` asked us to stay away."""
         self._home = origin(self.url)
         self._credentials = httpx2.Headers({name.encode(): value.encode() for name, value in headers.items()})
         if typed.userinfo:
@@ -119,7 +122,7 @@ class HttpClient:
         """A response of any status with its body unread. `label` names the request in evidence."""
         first_try: str | None = None
         while True:
-            may_retry = retry and first_try is None
+            may_retry = retry and self.may_retry and first_try is None
             try:
                 response = await self._follow(label, method, headers, body, url)
             except ConnectError as failure:
@@ -176,6 +179,8 @@ class HttpClient:
         except (httpx2.InvalidURL, UnicodeError) as error:
             raise WireError("http-error", f"a redirect names an invalid URL: {error}") from error
         self.reached = True
+        if response.status_code >= 400 and (wait := retry_after(response.headers)):
+            self.not_before = max(self.not_before, asyncio.get_running_loop().time() + wait)
         return response
 
     def _pause_before_retry(self, response: httpx2.Response) -> float | None:

@@ -1,0 +1,167 @@
+"""`mcpcaliper study probe`."""
+
+import gc
+import math
+import os
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from mcpcaliper.cli.consent import confirm
+from mcpcaliper.cli.options import Seconds, output_options, stack
+from mcpcaliper.cli.output import Output, warn
+from mcpcaliper.cli.sandboxing import LIMIT_OPTIONS, REGISTRY_OPTION, take_limits, take_registry
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.limits import DEFAULT_TIMEOUT
+from mcpcaliper.model.study import Run
+from mcpcaliper.probe.options import ProbeOptions
+from mcpcaliper.registry import DEFAULT_REGISTRY
+from mcpcaliper.report.document import dumps
+from mcpcaliper.report.study.probe import consent_lines, probe_document, probe_text
+from mcpcaliper.store.database import Store, open_study
+from mcpcaliper.study.probing.plan import CONCURRENCY, HOST_INTERVAL, PER_DOMAIN, PER_HOST, Pace, ProbePlan
+from mcpcaliper.study.probing.run import probe_draw, tally
+from mcpcaliper.study.probing.work import Pass
+
+_REDRAW_SECONDS = 0.2
+_FIRST_LINE_SECONDS, _LAST_LINE_SECONDS = 5.0, 60.0
+_YOUNG_OBJECTS = 20_000
+
+
+def _count(flag: str, what: str, default: object) -> Any:
+    return click.option(flag, type=click.IntRange(1, 100_000), metavar="N", help=f"{what}  [default: {default}]")
+
+
+probe_options = stack(
+    click.option("--yes", "-y", is_flag=True, help="Install, run and contact the drawn servers without asking."),
+    click.option("--retry-lost", is_flag=True, help="Try again what was lost or failed on our side."),
+    click.option("--placeholder-credentials", is_flag=True, help="Add a second run that gives packages dummy keys."),
+    click.option("--allow-private", is_flag=True, help="Contact private, loopback and link-local addresses too."),
+    click.option(
+        "--timeout",
+        type=Seconds(),
+        default=DEFAULT_TIMEOUT,
+        help=f"Limit for the whole conversation with one server.  [default: {DEFAULT_TIMEOUT:g}]",
+    ),
+    _count("--concurrency", "Servers at once.", CONCURRENCY),
+    _count("--package-concurrency", "Packages and commands at once.", "one a core"),
+    _count("--per-host", "Servers at once on one host.", PER_HOST),
+    _count("--per-domain", "Servers at once under one registrable domain.", PER_DOMAIN),
+    click.option(
+        "--host-interval",
+        type=click.FloatRange(0, 300),
+        metavar="SECONDS",
+        help=f"Pause between the starts of two probes of one host.  [default: {HOST_INTERVAL:g}]",
+    ),
+    click.option("--cluster", metavar="ADDRESS", help="Probe on the workers of this Dask scheduler."),
+    *LIMIT_OPTIONS,
+)
+"""All but `--again` and `--registry`, which `run_stage` reads where the command has them."""
+
+
+@click.command("probe")
+@click.argument("folder", metavar="DIR")
+@click.option("--again", is_flag=True, help="Start a new run on the same draw.")
+@probe_options
+@REGISTRY_OPTION
+@output_options("text", "json")
+def command(folder: str, format_: str, output: str | None, **values: Any) -> int:
+    """Try each server of the last draw once: no credentials, no repair, no tool call.
+
+    An unfinished run is resumed under its own settings, and a finished one is left alone.
+
+    \b
+    Example:
+      mcpcaliper study probe my-study --yes
+    """
+    out = Output(output)
+    values["registry"] = take_registry(values)
+    with open_study(folder, "write") as store:
+        result = tally(store, run_stage(store, values))
+    if format_ == "json":
+        out.write(dumps(probe_document(result)))
+    else:
+        out.write(probe_text(result, out.width, color=out.color), for_terminal=True)
+    return 0
+
+
+def run_stage(store: Store, values: dict[str, Any]) -> Run:
+    """Pop the values of `probe_options`, ask, and probe. Returns the finished plain run."""
+    yes = values.pop("yes")
+    plan = take_plan(values)
+
+    def consent(passes: Sequence[Pass]) -> None:
+        confirm(list(consent_lines(passes)), yes=yes)
+
+    # The executable starts with the collector off, and a long run makes cycles.
+    gc.freeze()
+    gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
+    gc.enable()
+    meter = _Meter()
+    try:
+        return probe_draw(store, plan, consent=consent, watcher=meter)
+    finally:
+        meter.clear()
+
+
+def take_plan(values: dict[str, Any]) -> ProbePlan:
+    limits, unconfined = take_limits(values)
+    if math.isnan(values["host_interval"] or 0):
+        raise InputError("--host-interval takes a number of seconds")
+    return ProbePlan(
+        options=ProbeOptions(
+            timeout=values.pop("timeout"),
+            allow_private=values.pop("allow_private"),
+            registry=values.get("registry") or DEFAULT_REGISTRY,
+            limits=limits,
+            unconfined=unconfined,
+        ),
+        pace=Pace(**{setting.name: values.pop(setting.name) for setting in fields(Pace)}),
+        again=values.pop("again", False),
+        retry_lost=values.pop("retry_lost"),
+        placeholders=values.pop("placeholder_credentials"),
+        cluster=values.pop("cluster"),
+    )
+
+
+class _Meter:
+    """One rewritten line on a terminal; elsewhere plain lines, ever rarer."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._started: float | None = None
+        self._due = 0.0
+
+    def say(self, text: str) -> None:
+        self.clear()
+        warn(text)
+
+    def clear(self) -> None:
+        if self._live:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    def progress(self, done: int, total: int) -> None:
+        now = time.monotonic()
+        if self._started is None:
+            self._started, self._due = now, now + (0 if self._live else _FIRST_LINE_SECONDS)
+        spent = now - self._started
+        if done >= total:
+            self._started = None  # a second arm is timed by itself
+        elif now >= self._due:
+            left = f", about {_duration(spent / done * (total - done))} left" if done else ""
+            line = f"Probed {done:,} of {total:,}{left}"
+            if self._live:
+                print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+            else:
+                warn(line)
+            self._due = now + (_REDRAW_SECONDS if self._live else min(spent, _LAST_LINE_SECONDS))
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{math.ceil(seconds)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,120 @@
+"""What the user asks of the probe stage, and its record in a run's manifest."""
+
+import os
+import platform
+import subprocess
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+from mcpcaliper.model.confinement import Limits
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.study import Run
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.model.vocabulary import LEGACY_REVISIONS, MODERN_REVISION
+from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.probe.options import ProbeOptions
+
+CONCURRENCY = 64
+PER_HOST = 2
+PER_DOMAIN = 4
+HOST_INTERVAL = 0.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pace:
+    """`None` is the default, or on resuming what the run recorded. Loopback has no limit by default."""
+
+    concurrency: int | None = None
+    package_concurrency: int | None = None
+    per_host: int | None = None
+    per_domain: int | None = None
+    host_interval: float | None = None
+    """Seconds between the starts of two probes of one host."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProbePlan:
+    options: ProbeOptions = field(default_factory=ProbeOptions)
+    pace: Pace = Pace()
+    again: bool = False
+    """Start a new run, whatever became of the last one."""
+    retry_lost: bool = False
+    placeholders: bool = False
+    """Follow the plain run with one that gives packages dummy credentials."""
+    cluster: str | None = None
+    cluster_tls: Any = None
+    """Handed to the cluster engine as it is."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def manifest_of(plan: ProbePlan, sandbox: Mapping[str, Any] | None) -> dict[str, Any]:
+    """All that a page on the method needs. It holds no path and no address of this machine."""
+    options = plan.options
+    return {
+        **_instrument(plan),
+        "timeout": options.timeout,
+        "limits": asdict(options.limits),
+        "allow_private": options.allow_private,
+        "unconfined": options.unconfined,
+        "registry": None if "@" in options.registry else options.registry,
+        "sandbox": sandbox,
+        "pace": asdict(plan.pace),
+        "default_pace": {"per_host": PER_HOST, "per_domain": PER_DOMAIN, "host_interval": HOST_INTERVAL},
+        "client_capabilities": {},
+        "protocol_versions": [MODERN_REVISION, *LEGACY_REVISIONS],
+        "runtimes": {"python": platform.python_version(), "node": _node_version() if sandbox else None},
+    }
+
+
+def sitting_of(plan: ProbePlan) -> dict[str, Any]:
+    """What may differ when a run is taken up again."""
+    return {"started_at": utc_now(), **_instrument(plan), "pace": asdict(plan.pace), "retry_lost": plan.retry_lost}
+
+
+def as_recorded(plan: ProbePlan, run: Run) -> ProbePlan:
+    """The plan under the run's own settings. Only the pace may be given anew, since it changes no outcome."""
+    recorded = run.manifest
+    try:
+        options = replace(
+            plan.options,
+            **{name: recorded[name] for name in ("timeout", "allow_private", "unconfined") if name in recorded},
+            limits=Limits(**recorded.get("limits", {})),
+            registry=recorded.get("registry") or plan.options.registry,
+        )
+        given = {name: value for name, value in asdict(plan.pace).items() if value is not None}
+        return replace(plan, options=options, pace=Pace(**{**recorded.get("pace", {}), **given}))
+    except TypeError:
+        raise InputError(
+            f"run {run.id} has settings that this version does not know. Upgrade, or add --again"
+        ) from None
+
+
+def overruled(asked: ProbeOptions, used: ProbeOptions) -> bool:
+    """Whether the user gave a setting that the run's record replaces."""
+    default = ProbeOptions()
+    names = (setting.name for setting in fields(ProbeOptions))
+    return any(getattr(asked, name) not in (getattr(default, name), getattr(used, name)) for name in names)
+
+
+def _instrument(plan: ProbePlan) -> dict[str, Any]:
+    return {
+        "version": VERSION,
+        "engine": "dask" if plan.cluster else "asyncio",
+        "concurrency": plan.pace.concurrency or (None if plan.cluster else CONCURRENCY),
+        "platform": {"system": platform.system(), "machine": platform.machine(), "cores": cores()},
+    }
+
+
+def _node_version() -> str | None:
+    from mcpcaliper.sandbox.installed import InstallError
+    from mcpcaliper.sandbox.runtimes import node
+
+    try:
+        asked = subprocess.run([node(), "--version"], capture_output=True, text=True, timeout=20, check=True)
+    except (InstallError, OSError, subprocess.SubprocessError):
+        return None
+    return asked.stdout.strip().removeprefix("v")
