@@ -70,7 +70,7 @@ def test_workers_that_come_and_go(tmp_path, servers):
         return [*dask_scheduler.tasks, *dask_scheduler.plugins["mcpcaliper-claims"].claimed]
 
     async def scenario(cluster, first):
-        async with ClusterEngine(cluster.address, 3, patience=60) as engine:
+        async with ClusterEngine(cluster.address, patience=60) as engine:
             # The same observation as on this machine, odd text included.
             servers.change("odd", "TOOLS[0]['description'] = '\\ud800'; encode = lambda m: json.dumps(m).encode()")
             there, here = await start(engine, servers, "odd"), await probe(target(servers, "odd"), ProbeOptions())
@@ -83,7 +83,7 @@ def test_workers_that_come_and_go(tmp_path, servers):
             held = start(engine, servers, "held")
             await until(lambda: servers.launches()["held"])
             cluster.add_worker()
-            await until(lambda: engine.capacity == 3)
+            await until(lambda: engine.capacity == 4)
             first.kill()
             servers.release()
             assert ((await held).outcome, servers.launches()["held"]) == ("lost", 1)
@@ -98,7 +98,7 @@ def test_workers_that_come_and_go(tmp_path, servers):
             with pytest.raises(UnfinishedError, match=r"has mcpcaliper 0\.0\.0"):
                 await last
 
-        with pytest.raises(InputError, match=r"Refused the worker at .* has mcpcaliper 0\.0\.0"):
+        with pytest.raises(InputError, match=r"refused the worker at .* has mcpcaliper 0\.0\.0"):
             await ClusterEngine(cluster.address).__aenter__()
 
     with Cluster(tmp_path) as cluster:
@@ -123,11 +123,11 @@ def test_a_cluster_that_fails_stops_the_run(tmp_path, servers):
 
         cluster.add_worker()
         asyncio.run(warm_up(cluster))
-        asyncio.run(stops(cluster, "b", lambda: cluster.scheduler.send_signal(signal.SIGSTOP), "Lost the scheduler"))
+        asyncio.run(stops(cluster, "b", lambda: cluster.scheduler.send_signal(signal.SIGSTOP), "lost the scheduler"))
         cluster.scheduler.send_signal(signal.SIGCONT)
-        asyncio.run(stops(cluster, "c", cluster.scheduler.kill, "Lost the scheduler|cluster at .* failed"))
+        asyncio.run(stops(cluster, "c", cluster.scheduler.kill, "lost the scheduler|cluster at .* failed"))
 
-        with pytest.raises(UnfinishedError, match="Cannot connect to the scheduler"):
+        with pytest.raises(UnfinishedError, match="cannot connect to the scheduler"):
             asyncio.run(ClusterEngine(cluster.address, patience=0.5).__aenter__())
     assert servers.launches() == {"a": 1, "b": 1, "c": 1}
 
@@ -158,9 +158,9 @@ def test_tls_admits_only_the_clusters_own_authority(tmp_path, servers):
     with Cluster(tmp_path, "--protocol", "tls", "--tls-ca-file", ours, "--tls-cert", ours) as cluster:
         cluster.add_worker()
         assert asyncio.run(outcome(90, ca=ours, certificate=ours)) == "listed"
-        with pytest.raises(UnfinishedError, match=r"Cannot connect.*CERTIFICATE_VERIFY_FAILED"):
+        with pytest.raises(UnfinishedError, match=r"cannot connect.*CERTIFICATE_VERIFY_FAILED"):
             asyncio.run(outcome(90, ca=other, certificate=ours))
         with pytest.raises(InputError, match="needs --cluster-ca"):
             asyncio.run(outcome())
-        with pytest.raises(InputError, match="Cannot use the certificates"):
+        with pytest.raises(InputError, match="cannot use the certificates"):
             asyncio.run(outcome(ca=ours, certificate=__file__))

@@ -23,6 +23,7 @@ from mcpcaliper.registry import DEFAULT_REGISTRY
 from mcpcaliper.report.document import dumps
 from mcpcaliper.report.study.probe import consent_lines, probe_document, probe_text
 from mcpcaliper.store.database import Store, open_study
+from mcpcaliper.study.probing.cluster_address import ClusterTls
 from mcpcaliper.study.probing.plan import CONCURRENCY, HOST_INTERVAL, PER_DOMAIN, PER_HOST, Pace, ProbePlan
 from mcpcaliper.study.probing.run import probe_draw, tally
 from mcpcaliper.study.probing.work import Pass
@@ -34,6 +35,10 @@ _YOUNG_OBJECTS = 20_000
 
 def _count(flag: str, what: str, default: object) -> Any:
     return click.option(flag, type=click.IntRange(1, 100_000), metavar="N", help=f"{what}  [default: {default}]")
+
+
+def _pem(flag: str, what: str) -> Any:
+    return click.option(flag, type=click.Path(exists=True, dir_okay=False), metavar="PEM", help=what)
 
 
 probe_options = stack(
@@ -58,6 +63,9 @@ probe_options = stack(
         help=f"Pause between the starts of two probes of one host.  [default: {HOST_INTERVAL:g}]",
     ),
     click.option("--cluster", metavar="ADDRESS", help="Probe on the workers of this Dask scheduler."),
+    _pem("--cluster-ca", "The authority of a tls:// cluster."),
+    _pem("--cluster-cert", "Our certificate for it."),
+    _pem("--cluster-key", "That certificate's key, if it is in a file of its own."),
     *LIMIT_OPTIONS,
 )
 """All but `--again` and `--registry`, which `run_stage` reads where the command has them."""
@@ -112,6 +120,11 @@ def take_plan(values: dict[str, Any]) -> ProbePlan:
     limits, unconfined = take_limits(values)
     if math.isnan(values["host_interval"] or 0):
         raise InputError("--host-interval takes a number of seconds")
+    tls = ClusterTls(ca=values.pop("cluster_ca"), certificate=values.pop("cluster_cert"), key=values.pop("cluster_key"))
+    if values["cluster"] == "":
+        raise InputError("--cluster takes the address of a Dask scheduler")
+    if tls != ClusterTls() and not values["cluster"]:
+        raise InputError("--cluster-ca, --cluster-cert and --cluster-key need --cluster tls://HOST:PORT")
     return ProbePlan(
         options=ProbeOptions(
             timeout=values.pop("timeout"),
@@ -125,6 +138,7 @@ def take_plan(values: dict[str, Any]) -> ProbePlan:
         retry_lost=values.pop("retry_lost"),
         placeholders=values.pop("placeholder_credentials"),
         cluster=values.pop("cluster"),
+        cluster_tls=tls,
     )
 
 

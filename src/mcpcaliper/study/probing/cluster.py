@@ -11,39 +11,31 @@ from typing import Any, Self
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.extras import require
-from mcpcaliper.model.target import SavedTarget, Target, UnmeasuredTarget
+from mcpcaliper.model.target import Target
 from mcpcaliper.model.version import VERSION
-from mcpcaliper.probe.attempts import known_attempt, utc_now
+from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.study.probing.cluster_address import ClusterTls, checked_address
+from mcpcaliper.study.probing.coordinator import lost
 
 DEFAULT_PATIENCE = 30.0
 _POLL_SECONDS = 0.5
 _CLOSE_SECONDS = 5
-_MEND = "What was stored is kept; mend that and run the command again"
 
 
 class ClusterEngine:
-    """Each thread of a worker is one probe at a time, and `limit` caps their sum.
+    """Each thread of a worker is one probe at a time.
 
     `patience` is how many seconds the scheduler may be silent, or without workers, before the run stops.
     """
 
-    def __init__(
-        self,
-        address: str,
-        limit: int | None = None,
-        *,
-        tls: ClusterTls | None = None,
-        patience: float = DEFAULT_PATIENCE,
-    ) -> None:
+    def __init__(self, address: str, *, tls: ClusterTls | None = None, patience: float = DEFAULT_PATIENCE) -> None:
         self._distributed = require("distributed", "cluster")
         from mcpcaliper.study.probing import cluster_tasks
 
         self._tasks = cluster_tasks
         self._tls = tls or ClusterTls()
         self._address = checked_address(address, self._tls)
-        self._limit = limit
         self._patience = patience
         self._session = uuid.uuid4()
         self._slots: dict[str, int] = {}
@@ -52,8 +44,7 @@ class ClusterEngine:
     @property
     def capacity(self) -> int:
         """Never 0, because it is a probe that reports that the workers are gone."""
-        slots = max(sum(self._slots.values()), 1)
-        return min(slots, self._limit or slots)
+        return max(sum(self._slots.values()), 1)
 
     async def __aenter__(self) -> Self:
         # Dask logs tracebacks for the failures that are reported here in a sentence.
@@ -72,8 +63,6 @@ class ClusterEngine:
         await self._cleanup.aclose()
 
     async def probe(self, key: str, target: Target, options: ProbeOptions) -> Attempt:
-        if isinstance(target, SavedTarget | UnmeasuredTarget):
-            return known_attempt(target)
         if self._watcher.done():
             raise UnfinishedError(self._watcher.result())
         asking = asyncio.create_task(self._ask(key, target, options))
@@ -98,15 +87,9 @@ class ClusterEngine:
         except self._distributed.KilledWorker:
             answer = None
         except Exception as error:  # a probe raises nothing, so this is the cluster's
-            raise UnfinishedError(f"The cluster at {self._address} failed: {_cause(error)}. {_MEND}") from error
+            raise UnfinishedError(f"the cluster at {self._address} failed: {_cause(error)}") from error
         if answer is None:
-            return Attempt(
-                name=target.name,
-                measured_at=utc_now(),
-                outcome="lost",
-                evidence="the worker that had this probe was lost before it reported",
-                advice="This says nothing about the server. Try it again with `study probe --retry-lost`.",
-            )
+            return lost(target.name, utc_now(), "the worker that had this probe was lost before it reported")
         return self._tasks.read_answer(answer)
 
     async def _connect(self) -> None:
@@ -125,7 +108,7 @@ class ClusterEngine:
         except InputError:
             raise
         except Exception as error:  # Dask has no common base for what a wrong peer causes
-            raise UnfinishedError(f"Cannot connect to the scheduler at {self._address}: {_cause(error)}") from error
+            raise UnfinishedError(f"cannot connect to the scheduler at {self._address}: {_cause(error)}") from error
         try:
             async with asyncio.timeout(self._patience):
                 version = await self._client.run_on_scheduler(self._tasks.installed_version)
@@ -146,7 +129,7 @@ class ClusterEngine:
         try:
             security.get_connection_args("client")
         except OSError as error:
-            raise InputError(f"Cannot use the certificates for {self._address}: {error}") from None
+            raise InputError(f"cannot use the certificates for {self._address}: {error}") from None
         return security
 
     async def _close(self) -> None:
@@ -168,8 +151,8 @@ class ClusterEngine:
         while not await self._count_slots():
             if time.monotonic() > deadline:
                 raise UnfinishedError(
-                    f"The scheduler at {self._address} has had no workers for {self._patience:g} s. "
-                    f"Start some with `dask worker {self._address}`, and run the command again"
+                    f"the scheduler at {self._address} has had no workers for {self._patience:g} s. "
+                    f"Start some with `dask worker {self._address}`"
                 )
             await asyncio.sleep(_POLL_SECONDS)
 
@@ -188,7 +171,7 @@ class ClusterEngine:
         return sum(self._slots.values())
 
     def _silence(self, error: Exception) -> str:
-        return f"Lost the scheduler at {self._address}: {_cause(error)}. {_MEND}"
+        return f"lost the scheduler at {self._address}: {_cause(error)}"
 
 
 def _check_versions(versions: dict[str, object]) -> None:
@@ -196,7 +179,7 @@ def _check_versions(versions: dict[str, object]) -> None:
     for who, version in sorted(versions.items()):
         if version != VERSION:
             has = f"has mcpcaliper {version}" if isinstance(version, str) else f"cannot load mcpcaliper ({version})"
-            raise InputError(f"Refused {who}: it {has}. Install version {VERSION} there, as on this machine")
+            raise InputError(f"refused {who}: it {has}. Install version {VERSION} there, as on this machine")
 
 
 def _cause(error: Exception) -> str:

@@ -24,7 +24,7 @@ def checked_address(address: str, tls: ClusterTls) -> str:
     scheme, host, port = _split(address)
     if scheme == "tcp":
         if tls != ClusterTls():
-            raise InputError(f"Certificates were given, but {address} does not use TLS. Write it as tls://HOST:PORT")
+            raise InputError(f"certificates were given, but {address} does not use TLS. Write it as tls://HOST:PORT")
         host = _private_host(host, address)
     return f"{scheme}://[{host}]:{port}" if ":" in host else f"{scheme}://{host}:{port}"
 
@@ -43,7 +43,7 @@ def _private_host(host: str, address: str) -> str:
     try:
         found = [str(entry[4][0]) for entry in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
     except (OSError, UnicodeError) as error:
-        raise InputError(f"Cannot find the scheduler {address}: {error}") from None
+        raise InputError(f"cannot find the scheduler {address}: {error}") from None
     if any(map(is_public, found)):
         raise InputError(
             f"{address} is a public address without TLS. Dask runs whatever code it is sent, so anyone on the path "
