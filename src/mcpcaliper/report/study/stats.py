@@ -1,0 +1,256 @@
+"""The report of `study stats`."""
+
+from collections.abc import Iterable, Mapping
+
+from mcpcaliper.analysis.intervals import RESAMPLES, SEED
+from mcpcaliper.analysis.rates import Rate
+from mcpcaliper.report.layout import Column, Page, Span, clip, plural
+from mcpcaliper.report.study.stats_json import stats_document
+from mcpcaliper.report.study.stats_tables import Group, Sheet, interval_text, percent_text
+from mcpcaliper.study.stats.records import Comparison, Contents, Declarations, Figures, Reach, Statistics
+
+__all__ = ["stats_document", "stats_text"]
+
+_MOST_RULES = 6
+_MOST_VERSIONS = 10
+_LABELS = {
+    "no-tools": "no tools",
+    "no-title": "no title",
+    "no-hint": "no safety hint",
+    "no-description": "no description",
+    "schema-error": "schema error",
+    "paper-fatal": "fatal by the paper's rule",
+    "hidden-error": "hidden text",
+    "both": "title and hint",
+    "title-only": "title only",
+    "hint-only": "hint only",
+    "declared": "a variable is required",
+    "undeclared": "none is required",
+    "installed-version": "version installed",
+    "reported-version": "version in serverInfo",
+}
+
+
+def stats_text(
+    statistics: Statistics,
+    comparison: Comparison | None = None,
+    *,
+    width: int = 80,
+    color: bool = False,
+    verbosity: int = 0,
+) -> str:
+    sheet = Sheet(Page(width, color=color), everything=verbosity > 0)
+    figures = statistics.figures
+    _head(sheet.page, statistics)
+    if set(figures.kinds) != {"saved"}:
+        _reach(sheet, figures.reach)
+    _declarations(sheet, figures.declarations)
+    _tools(sheet, figures.contents)
+    _verdicts(sheet, figures.contents)
+    if second := statistics.placeholders:
+        _second_arm(sheet, second)
+    if comparison:
+        _comparison(sheet, comparison)
+    if figures.measured:
+        _method(sheet.page, statistics)
+    return sheet.page.text()
+
+
+def _head(page: Page, statistics: Statistics) -> None:
+    run, draw, figures = statistics.run, statistics.draw, statistics.figures
+    arm = ", with placeholder credentials" if run.arm == "placeholders" else ""
+    page.paragraph(
+        Span(f"Run {run.id}{arm}: {figures.measured:,} of {plural(figures.drawn, 'server')} measured", "strong")
+    )
+    page.blank()
+    size = f"{'at least ' if statistics.lower_bound else ''}{plural(draw.frame_size, 'server')}"
+    page.row("Frame", clip(draw.frame, 60), size, f"SHA-256 {draw.frame_sha256[:12]}")
+    page.row("Draw", plural(draw.size, "server"), f"seed {draw.seed}")
+    if figures.first_measured_at and figures.last_measured_at:
+        days = dict.fromkeys(when[:10] for when in (figures.first_measured_at, figures.last_measured_at))
+        page.row("Measured", " to ".join(days), *(f"{count:,} {kind}" for kind, count in figures.kinds.items()))
+    if apart := _apart(figures):
+        page.row("In no rate", *apart)
+    _caveats(page, statistics.caveats)
+
+
+def _apart(figures: Figures) -> list[str]:
+    counts = {
+        **{f"{outcome} (ours)": count for outcome, count in figures.ours.items()},
+        "not probed": figures.not_probed,
+    }
+    return [f"{count:,} {label}" for label, count in counts.items() if count]
+
+
+def _caveats(page: Page, caveats: Iterable[str]) -> None:
+    for caveat in caveats:
+        page.paragraph(caveat, lead=page.label("Note"))
+
+
+def _named(rates: Mapping[str, Rate], *keys: str) -> dict[str, Rate]:
+    """These of the rates, or all, under their labels."""
+    return {_LABELS.get(key, key): rates[key] for key in keys or rates if key in rates}
+
+
+def _reach(sheet: Sheet, reach: Reach) -> None:
+    by_kind = reach.listed_by_kind if len(reach.listed_by_kind) > 1 else {}
+    sheet.rates(
+        "Outcomes", [("By cause", reach.causes), ("In the paper's four", reach.paper), ("Listed, by kind", by_kind)]
+    )
+    states = {
+        f"{state}: {value}": rate
+        for state, rates in reach.states.items()
+        for value, rate in rates.items()
+        if rate.count
+    }
+    sheet.rates(
+        "Liveness and the four states",
+        [("Liveness", reach.liveness), ("States", states)],
+        note="Unverified does not mean down. A run has no baseline for the contract: see `study drift`.",
+    )
+    sheet.rates(
+        "Remote servers by hosting platform",
+        [
+            (title, {name: rates[fate] for name, rates in reach.platforms.items()})
+            for title, fate in (("Failed", "failed"), ("Down", "down"))
+        ],
+        note="Failed: neither listed nor asking for credentials. The platform is told from the host's name.",
+    )
+    sheet.distributions(
+        "Milliseconds by phase, of servers that listed their tools",
+        {f"{kind} {phase}": spread for kind, phases in reach.milliseconds.items() for phase, spread in phases.items()},
+    )
+
+
+def _declarations(sheet: Sheet, declared: Declarations) -> None:
+    groups: list[Group] = [
+        ("Declares a required variable", declared.requires_variable),
+        ("Needs credentials, where", _named(declared.needs_credentials)),
+        ("Differs from the registry", _named(declared.differs)),
+        ("Transport of remotes", declared.transports),
+    ]
+    sheet.rates("Declared against observed", groups)
+
+
+def _tools(sheet: Sheet, contents: Contents) -> None:
+    empty = contents.servers.get("no-tools")
+    left_out = (
+        f"Left out here and below: {plural(empty.count, 'server')} with no tools." if empty and empty.count else ""
+    )
+    if spread := contents.tools_per_server:
+        note = f"{plural(spread.total, 'tool')} in all. {left_out}"
+        sheet.distributions("Tools per server", {"tools": spread}, note=note)
+    elif left_out:
+        sheet.page.blank()
+        sheet.note("No server that answered has any tool.")
+    faults = ("schema-error", "paper-fatal")
+    sheet.rates(
+        "Schema faults",
+        [
+            ("Tools", _named(contents.tools, *faults, "no-description")),
+            ("Servers", _named(contents.servers, *faults)),
+            *_by_rule(contents, "schema"),
+        ],
+        most=_MOST_RULES,
+    )
+    sheet.rates(
+        "Titles and safety hints",
+        [
+            ("Tools", _named(contents.tools, "no-title", "no-hint")),
+            ("Tools, title by hint", _named(contents.title_by_hint)),
+            ("Tools, readOnlyHint", contents.read_only),
+            ("Servers, titles", contents.titles),
+            ("Servers, hints", contents.hints),
+        ],
+        note='The figures for "annotations" in arXiv:2609.10962 count titles.',
+    )
+    sheet.rates("Protocol versions, of listed servers that gave one", [("", contents.protocols)], most=_MOST_VERSIONS)
+
+
+def _by_rule(contents: Contents, category: str) -> list[Group]:
+    rules = {rule: each for rule, each in contents.rules.items() if each.category == category}
+    return [
+        (f"Servers, by {severity}", {rule: each.servers for rule, each in rules.items() if each.severity == severity})
+        for severity in ("error", "warning")
+    ]
+
+
+def _verdicts(sheet: Sheet, contents: Contents) -> None:
+    verdicts = (("Refused", "refused"), ("May be refused", "may-refuse"))
+    sheet.rates(
+        "Servers whose tool list a provider refuses",
+        [(title, {name: rates[verdict] for name, rates in contents.providers.items()}) for title, verdict in verdicts],
+        note="Predicted from each provider's known rules. Nothing was sent to a provider.",
+    )
+    sheet.rates(
+        "Servers by the provider rule that they break",
+        [
+            (f"{name}: {verdict}", rates)
+            for name, by_verdict in contents.refusals.items()
+            for verdict, rates in by_verdict.items()
+            if verdict == "refused" or sheet.everything
+        ],
+        note="A server may break several rules.",
+        most=_MOST_RULES,
+    )
+    sheet.distributions(
+        f"Tokens per server ({contents.encoding})",
+        {name.replace("-", " "): spread for name, spread in contents.tokens.items()},
+    )
+    found = {
+        unit: rates["hidden-error"]
+        for unit, rates in (("tools", contents.tools), ("servers", contents.servers))
+        if "hidden-error" in rates
+    }
+    sheet.rates("Hidden text", [("With an error", found), *_by_rule(contents, "hidden")])
+
+
+def _second_arm(sheet: Sheet, second: Statistics) -> None:
+    state = "" if second.run.finished_at else ", unfinished"
+    apart = _apart(second.figures)
+    sheet.rates(
+        f"Outcomes with placeholder credentials (run {second.run.id}{state})",
+        [("", second.figures.reach.causes)],
+        note=(f"In no rate: {', '.join(apart)}. " if apart else "")
+        + f"No other table counts this arm; `--run {second.run.id}` gives all of its own.",
+    )
+
+
+def _comparison(sheet: Sheet, comparison: Comparison) -> None:
+    other = comparison.other
+    sheet.title(f"Against {clip(comparison.label, 60)}, run {other.run.id}")
+    columns = [Column("", shrinks_to=12)]
+    for side in ("this", "other"):
+        columns += [Column(side, right=True, keep=1), Column("%", right=True), Column("95% CI", right=True, keep=0)]
+    rows = [
+        [
+            name,
+            *_cells(each.this),
+            *_cells(each.other),
+            "" if each.p is None else "<0.001" if each.p < 0.001 else f"{each.p:.3f}",
+        ]
+        for name, each in comparison.contrasts.items()
+    ]
+    sheet.page.table([*columns, Column("p", right=True)], rows)
+    sheet.note(
+        "p: Fisher's exact test, two-sided, not corrected for the number of rows. Rates of tools are not tested."
+    )
+    if apart := _apart(other.figures):
+        sheet.note(f"In no rate of the other run: {', '.join(apart)}.")
+    for caveat in (*comparison.caveats, *(f"The other run: {caveat}" for caveat in other.caveats)):
+        sheet.note(caveat)
+
+
+def _cells(rate: Rate) -> list[str]:
+    return [f"{rate.count:,}/{rate.total:,}", percent_text(rate.count, rate.total), interval_text(rate)]
+
+
+def _method(page: Page, statistics: Statistics) -> None:
+    page.blank()
+    page.paragraph(
+        "Rates of servers have Wilson intervals. Rates of tools have percentile intervals from "
+        f"{RESAMPLES:,} resamples of servers (seed {SEED}), or Wilson intervals on the number of servers where those "
+        "are under ten or all alike. ≤ and ≥ mark exact one-sided 95% bounds, with servers as the units. Halves are "
+        f"rounded up, and percentiles are not interpolated. Rules: mcpcaliper {statistics.rule_set}.",
+        lead=page.label("Method"),
+    )

@@ -1,0 +1,161 @@
+"""The JSON of `study stats`. Each field is written out, so that no change to a record can alter the format."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mcpcaliper.analysis.distributions import Distribution
+from mcpcaliper.analysis.intervals import ALPHA, RESAMPLES, SEED
+from mcpcaliper.analysis.rates import Rate
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.report.document import FORMAT
+from mcpcaliper.study.stats.records import Comparison, Contents, Declarations, Reach, Statistics
+
+
+def stats_document(statistics: Statistics, comparison: Comparison | None = None) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "mcpcaliper": VERSION,
+        **_run(statistics),
+        "method": {"confidence": 1 - ALPHA, "resamples": RESAMPLES, "seed": SEED, "rule_set": statistics.rule_set},
+        "placeholders": statistics.placeholders and _run(statistics.placeholders),
+        "against": comparison and _comparison(comparison),
+    }
+
+
+def _run(statistics: Statistics) -> dict[str, Any]:
+    figures = statistics.figures
+    return {
+        **_head(statistics),
+        **_reach(figures.reach),
+        "declared": _declarations(figures.declarations),
+        **_contents(figures.contents),
+    }
+
+
+def _head(statistics: Statistics) -> dict[str, Any]:
+    run, draw, figures = statistics.run, statistics.draw, statistics.figures
+    return {
+        "run": run.id,
+        "arm": run.arm,
+        "finished": run.finished_at is not None,
+        "first_measured_at": figures.first_measured_at,
+        "last_measured_at": figures.last_measured_at,
+        "draw": draw.id,
+        "frame": draw.frame,
+        "frame_size": draw.frame_size,
+        "frame_sha256": draw.frame_sha256,
+        "lower_bound": statistics.lower_bound,
+        "seed": draw.seed,
+        "drawn": figures.drawn,
+        "measured": figures.measured,
+        "ours": dict(figures.ours),
+        "not_probed": figures.not_probed,
+        "outcomes": dict(figures.outcomes),
+        "kinds": dict(figures.kinds),
+        "caveats": list(statistics.caveats),
+    }
+
+
+def _reach(reach: Reach) -> dict[str, Any]:
+    return {
+        "causes": _table(reach.causes),
+        "paper_outcomes": _table(reach.paper),
+        "listed_by_kind": _table(reach.listed_by_kind),
+        "liveness": _table(reach.liveness),
+        "states": _table(reach.states),
+        "platforms": _table(reach.platforms),
+        "milliseconds": _table(reach.milliseconds),
+    }
+
+
+def _declarations(declared: Declarations) -> dict[str, Any]:
+    return {
+        "requires_variable": _table(declared.requires_variable),
+        "needs_credentials": _table(declared.needs_credentials),
+        "differs": _table(declared.differs),
+        "transports": _table(declared.transports),
+    }
+
+
+def _contents(contents: Contents) -> dict[str, Any]:
+    return {
+        "tools_per_server": contents.tools_per_server and _distribution(contents.tools_per_server),
+        "tools": _table(contents.tools),
+        "servers": _table(contents.servers),
+        "titles": _table(contents.titles),
+        "hints": _table(contents.hints),
+        "title_by_hint": _table(contents.title_by_hint),
+        "read_only": _table(contents.read_only),
+        "protocols": _table(contents.protocols),
+        "providers": _table(contents.providers),
+        "refusals": _table(contents.refusals),
+        "rules": {
+            rule: {
+                "category": each.category,
+                "severity": each.severity,
+                "findings": each.findings,
+                "servers": _rate(each.servers),
+            }
+            for rule, each in contents.rules.items()
+        },
+        "grades": _table(contents.grades),
+        "tokens": {"encoding": contents.encoding, **_table(contents.tokens)},
+    }
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    return {
+        "study": comparison.label,
+        **_head(comparison.other),
+        "caveats": [*comparison.caveats, *comparison.other.caveats],
+        "test": "fisher-exact",
+        "rates": {
+            name: {"this": _rate(each.this), "other": _rate(each.other), "p": each.p}
+            for name, each in comparison.contrasts.items()
+        },
+    }
+
+
+def _table(value: Mapping[str, Any] | Rate | Distribution) -> dict[str, Any]:
+    if isinstance(value, Mapping):
+        return {key: _table(member) for key, member in value.items()}
+    return _rate(value) if isinstance(value, Rate) else _distribution(value)
+
+
+def _rate(rate: Rate) -> dict[str, Any]:
+    interval, dominant = rate.interval, rate.dominant
+    return {
+        "count": rate.count,
+        "total": rate.total,
+        "unit": rate.unit,
+        "percent": rate.percent,
+        "interval": {
+            "low": round(100 * interval.low, 6),
+            "high": round(100 * interval.high, 6),
+            "method": interval.method,
+        },
+        "dominant": dominant
+        and {
+            "kind": dominant.kind,
+            "name": dominant.name,
+            "without": {
+                "count": dominant.count_without,
+                "total": dominant.total_without,
+                "percent": dominant.percent_without,
+            },
+        },
+    }
+
+
+def _distribution(spread: Distribution) -> dict[str, Any]:
+    return {
+        "count": spread.count,
+        "total": spread.total,
+        "min": spread.min,
+        "p25": spread.p25,
+        "median": spread.median,
+        "p75": spread.p75,
+        "p95": spread.p95,
+        "max": spread.max,
+        "histogram": {str(least): count for least, count in spread.histogram.items()},
+    }

@@ -1,0 +1,64 @@
+"""The statistics of a stored run."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+
+from mcpcaliper.model.extras import require
+from mcpcaliper.model.study import Draw, Run
+from mcpcaliper.store.database import Store
+from mcpcaliper.store.draws import get_draw
+from mcpcaliper.store.runs import all_runs, results
+from mcpcaliper.study.judged import judged, rule_set
+from mcpcaliper.study.stats.observe import observe
+from mcpcaliper.study.stats.records import Figures, Observation, Statistics
+from mcpcaliper.study.stats.summarise import summarise
+
+
+def collect(store: Store, run: Run, on_result: Callable[[], None] = lambda: None) -> Statistics:
+    """Writes nothing to the study. `on_result` is called for each server of `run`."""
+    require("numpy", "study")  # before any work is done
+    draw = get_draw(store, run.draw)
+
+    def observations() -> Iterator[Observation]:
+        for result in results(store, run):
+            yield observe(result, judged(store, result))
+            on_result()
+
+    figures = summarise(observations(), draw.size)
+    lower_bound = bool(draw.manifest.get("lower_bound"))
+    statistics = Statistics(
+        run=run,
+        draw=draw,
+        lower_bound=lower_bound,
+        rule_set=rule_set(),
+        caveats=tuple(_caveats(run, draw, figures, lower_bound)),
+        figures=figures,
+    )
+    second_arm = _second_arm(store, run) if run.arm == "plain" else None
+    return replace(statistics, placeholders=collect(store, second_arm)) if second_arm else statistics
+
+
+def _second_arm(store: Store, run: Run) -> Run | None:
+    later = (other for other in all_runs(store) if other.draw == run.draw and other.id > run.id)
+    arms = list(takewhile(lambda other: other.arm == "placeholders", later))
+    return arms[-1] if arms else None
+
+
+def _caveats(run: Run, draw: Draw, figures: Figures, lower_bound: bool) -> Iterator[str]:
+    if run.finished_at is None:
+        yield (
+            f"Run {run.id} is unfinished: {figures.not_probed:,} of {figures.drawn:,} have no result yet. "
+            "Slow servers end last, so these figures are provisional."
+        )
+    if lower_bound:
+        yield (
+            f"The census was cut off. The frame of {draw.frame_size:,} is a lower bound, "
+            "and the rates describe only the part of the registry that was read."
+        )
+    if run.arm == "placeholders":
+        yield "Servers were given placeholder credentials. Do not pool these figures with those of a plain run."
+    if saved := figures.kinds.get("saved"):
+        yield f"Saved tool lists were read, not probed ({saved:,}). `listed` does not say that their servers start."
+    if draw.size == draw.frame_size:
+        yield "The whole frame was drawn, so there is no sampling error. Intervals speak of servers like these."
