@@ -165,12 +165,16 @@ def _tools(sheet: Sheet, contents: Contents) -> None:
         note='The figures for "annotations" in arXiv:2609.10962 count titles.',
     )
     sheet.rates("Protocol versions, of listed servers that gave one", [("", contents.protocols)], most=_MOST_VERSIONS)
+    sheet.rates("Deviations from the protocol", _by_rule(contents, "wire"), most=_MOST_RULES)
 
 
 def _by_rule(contents: Contents, category: str) -> list[Group]:
     rules = {rule: each for rule, each in contents.rules.items() if each.category == category}
     return [
-        (f"Servers, by {severity}", {rule: each.servers for rule, each in rules.items() if each.severity == severity})
+        (
+            f"Servers, by rule ({severity})",
+            {rule: each.servers for rule, each in rules.items() if each.severity == severity},
+        )
         for severity in ("error", "warning")
     ]
 

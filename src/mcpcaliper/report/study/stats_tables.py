@@ -36,7 +36,7 @@ def interval_text(rate: Rate) -> str:
     low, high = 100 * rate.interval.low, 100 * rate.interval.high
     if rate.interval.method.startswith("one-sided"):
         return f"≥ {min(low, 99.99):.2f}" if rate.count else f"≤ {max(high, 0.01):.2f}"
-    digits = 2 if high - low < 0.3 else 1
+    digits = 2 if high - low < 0.2 else 1
     return f"{low:.{digits}f}\N{EN DASH}{high:.{digits}f}"
 
 
@@ -69,7 +69,7 @@ class Sheet:
                 remark = ""
                 if dominant := rate.dominant:
                     mark = marks.setdefault((dominant.kind, dominant.name), f"[{len(marks) + 1}]")
-                    remark = f"{percent_text(dominant.count_without, dominant.total_without)} without {mark}"
+                    remark = f"{mark} {percent_text(dominant.count_without, dominant.total_without)}"
                 numbers = [f"{rate.count:,}", f"{rate.total:,}", percent_text(rate.count, rate.total)]
                 rows.append([indent + clip(label, _NAME_WIDTH), *numbers, interval_text(rate), Span(remark, "warning")])
             if left := len(rates) - len(shown):
@@ -79,7 +79,7 @@ class Sheet:
         self.title(title)
         self.page.table(_RATE_COLUMNS, rows)
         for (kind, name), mark in marks.items():
-            self.note(f"Dominant {kind}: {clip(name, 2 * _NAME_WIDTH)}", f"{mark} ")
+            self.note(f"The % without the dominant {kind}, {clip(name, 2 * _NAME_WIDTH)}", f"{mark} ")
         if note:
             self.note(note)
 
