@@ -19,7 +19,7 @@ def render(diff: DiffResult, scan: ScanResult | None) -> str:
         "old": diff.old,
         "new": diff.new,
         "allow": allowed_classes(diff),
-        "changes": [_change(change, diff) for change in diff.changes],
+        "changes": [{**change_fields(change), "allowed": not diff.fails(change)} for change in diff.changes],
         # Not `servers`, by which a saved scan is known.
         "compared": [_compared(server, diff) for server in diff.servers],
         **(scan_document(scan) if scan else {}),
@@ -28,7 +28,7 @@ def render(diff: DiffResult, scan: ScanResult | None) -> str:
     return dumps(document)
 
 
-def _change(change: Change, diff: DiffResult) -> dict[str, Any]:
+def change_fields(change: Change) -> dict[str, Any]:
     old_text, new_text = change.texts or (None, None)
     return {
         "server": change.server,
@@ -36,7 +36,6 @@ def _change(change: Change, diff: DiffResult) -> dict[str, Any]:
         "class": change.class_,
         "kind": change.kind,
         "certain": change.certain,
-        "allowed": not diff.fails(change),
         "pointer": change.pointer,
         "message": change.message,
         "witness": change.witness,

@@ -49,7 +49,7 @@ def saved_members(path: Path, written: str) -> Iterator[Member]:
             raise InputError(f"{path}: not a regular file")
         yield from _saved_file(path, written, parse_target(str(path), {}))
         return
-    if not (entries := saved._walk(path)):
+    if not (entries := saved.list_folder(path)):
         raise InputError(f"{path}: this folder holds no *.json or *.json.gz file")
     for file, refusal in entries:
         if refusal:
@@ -58,7 +58,7 @@ def saved_members(path: Path, written: str) -> Iterator[Member]:
         try:
             targets = saved.load(str(file))
         except InputError:
-            targets = [Target(name=saved._stem(file.name))]
+            targets = [Target(name=saved.name_of_file(file.name))]
         yield from _saved_file(file, f"{written.rstrip('/')}/{relative}" if written else relative, targets)
 
 

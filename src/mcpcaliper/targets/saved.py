@@ -47,17 +47,17 @@ def load_lock(path: str, *, verify: bool = True) -> list[lockfile.LockedServer]:
 
 def _load_file(path: str) -> list[Target]:
     log = DeviationLog()
-    return _targets(files.read_text(path, log), log, name=_stem(Path(path).name), origin=path)
+    return _targets(files.read_text(path, log), log, name=name_of_file(Path(path).name), origin=path)
 
 
-def _stem(filename: str) -> str:
+def name_of_file(filename: str) -> str:
     # Not Path.stem: names such as `server@1.2.3` have dots of their own.
     return re.sub(r"(?i)(\.(json|jsonl|ndjson|txt))?(\.gz)?$", "", filename) or filename
 
 
 def _load_folder(folder: Path) -> list[Target]:
     found: list[tuple[str, Target]] = []
-    for path, refusal in _walk(folder):
+    for path, refusal in list_folder(folder):
         try:
             if refusal:
                 raise files.unreadable(str(path), refusal)
@@ -65,14 +65,14 @@ def _load_folder(folder: Path) -> list[Target]:
         except InputError as error:
             if path == folder:
                 raise
-            targets = [BadInputTarget(name=_stem(path.name), evidence=str(error))]
+            targets = [BadInputTarget(name=name_of_file(path.name), evidence=str(error))]
         found += [(path.relative_to(folder).as_posix(), target) for target in targets]
     if not found:
         raise InputError(f"{folder}: this folder holds no *.json or *.json.gz file")
     return _named_apart(found)
 
 
-def _walk(folder: Path) -> list[tuple[Path, OSError | None]]:
+def list_folder(folder: Path) -> list[tuple[Path, OSError | None]]:
     """The files to read and the entries that cannot be read, in the same order on every system."""
     refusals: list[OSError] = []
     entries: list[tuple[Path, OSError | None]] = []
@@ -95,7 +95,7 @@ def _named_apart(found: list[tuple[str, Target]]) -> list[Target]:
     targets = []
     for relative, target in found:
         if uses[target.name] > 1:
-            stem = _stem(relative)
+            stem = name_of_file(relative)
             name = base = stem if stem.rpartition("/")[2] == target.name else f"{stem}/{target.name}"
             while name in taken:
                 numbers[base] += 1

@@ -1,0 +1,125 @@
+"""A study as flat tables, from which anyone can recount its figures."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mcpcaliper.checks.assess import assess
+from mcpcaliper.checks.result import SAFETY_HINTS
+from mcpcaliper.model.snapshot import tool_name
+from mcpcaliper.model.study import Result, Run
+from mcpcaliper.model.vocabulary import REPORTED_PROVIDERS, SEVERITIES
+from mcpcaliper.store.database import Store
+from mcpcaliper.store.runs import load_snapshot, results, whole_attempt
+from mcpcaliper.study.judged import Judged, judged
+
+Row = dict[str, Any]
+Columns = dict[str, type]
+"""Names and types. `object` is any JSON value, and any cell may be `None`: not seen."""
+
+_KEY: Columns = {"run": int, "position": int, "id": str, "attempt": int}
+_COUNTS = {
+    "tool_count": "tools",
+    "tools_with_title": "with_title",
+    "tools_with_hints": "with_hints",
+    "tools_with_description": "with_description",
+    "tools_with_schema_error": "schema_error_tools",
+    "hidden_errors": "hidden_errors",
+    "tokens_shipped": "tokens_shipped",
+    "tokens_floor": "tokens_floor",
+}
+_PHASES = ("install", "connect", "list", "cold", "warm1", "warm2")
+_PROVIDERS = {name.replace("-", "_"): name for name in REPORTED_PROVIDERS}
+_STATES = ("transport", "protocol", "auth", "contract")
+_FINDING = ("rule", "category", "severity", "tool", "pointer", "message")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Columns
+    rows_of: Callable[[Store, Run, Result], Iterator[Row]]
+
+    def rows(self, store: Store, runs: Sequence[Run], *, every_attempt: bool = False) -> Iterator[Row]:
+        """Each has every column, in order."""
+        for run in runs:
+            for result in results(store, run, every_attempt=every_attempt):
+                key = {"run": run.id, "position": result.position, "id": result.member.id, "attempt": result.number}
+                for row in self.rows_of(store, run, result):
+                    yield dict.fromkeys(self.columns) | key | row
+
+
+def _server(store: Store, run: Run, result: Result) -> Iterator[Row]:
+    member, attempt, launch = result.member, result.attempt, result.attempt.launch
+    verdict = judged(store, result)
+    yield {
+        "arm": run.arm,
+        "name": member.name,
+        "kind": member.kind,
+        "publisher": member.publisher,
+        "address": attempt.address,
+        "measured_at": attempt.measured_at,
+        "outcome": attempt.outcome,
+        "evidence": attempt.evidence,
+        "liveness": attempt.liveness,
+        **{f"state_{name}": getattr(attempt.states, name) for name in _STATES},
+        "package_version": launch and launch.version,
+        "dependencies_sha256": launch and launch.dependencies_sha256,
+        "snapshot_sha256": result.snapshot_sha256,
+        **{f"{phase}_seconds": attempt.timings.get(phase) for phase in _PHASES},
+        **(_judgement(verdict) if verdict else {}),
+    }
+
+
+def _judgement(verdict: Judged) -> Row:
+    return {
+        "transport": verdict.transport,
+        "protocol_version": verdict.protocol_version,
+        "encoding": verdict.encoding,
+        **{column: getattr(verdict, field) for column, field in _COUNTS.items()},
+        **{f"{severity}s": verdict.severities.get(severity) for severity in SEVERITIES},
+        **{column: verdict.providers.get(name) for column, name in _PROVIDERS.items()},
+    }
+
+
+def _tools(store: Store, run: Run, result: Result) -> Iterator[Row]:
+    for tool in load_snapshot(store, result.snapshot_sha256).tools if result.snapshot_sha256 else ():
+        fields = tool if isinstance(tool, dict) else {}
+        annotations = fields["annotations"] if isinstance(fields.get("annotations"), dict) else {}
+        yield {
+            "tool": tool_name(tool),
+            "title": _only(str, fields.get("title") or annotations.get("title")),
+            "description": _only(str, fields.get("description")),
+            **{hint: _only(bool, annotations.get(hint)) for hint in SAFETY_HINTS},
+            "definition": tool,
+        }
+
+
+def _findings(store: Store, run: Run, result: Result) -> Iterator[Row]:
+    for finding in assess(whole_attempt(store, result)).findings:
+        yield {field: getattr(finding, field) for field in _FINDING}
+
+
+def _only(kind: type, value: Any) -> Any:
+    return value if isinstance(value, kind) else None
+
+
+def _all(kind: type, *names: str) -> Columns:
+    return dict.fromkeys(names, kind)
+
+
+TABLES = {
+    "servers": Table(
+        _KEY
+        | _all(str, "arm", "name", "kind", "publisher", "address", "measured_at", "outcome", "evidence", "liveness")
+        | _all(str, *(f"state_{name}" for name in _STATES), "transport", "protocol_version", "encoding")
+        | _all(int, *_COUNTS, *(f"{severity}s" for severity in SEVERITIES))
+        | _all(str, *_PROVIDERS, "package_version", "dependencies_sha256", "snapshot_sha256")
+        | _all(float, *(f"{phase}_seconds" for phase in _PHASES)),
+        _server,
+    ),
+    "tools": Table(
+        _KEY | _all(str, "tool", "title", "description") | _all(bool, *SAFETY_HINTS) | _all(object, "definition"),
+        _tools,
+    ),
+    "findings": Table(_KEY | _all(str, *_FINDING), _findings),
+}
