@@ -6,7 +6,7 @@ from mcpcaliper.analysis.intervals import RESAMPLES, SEED
 from mcpcaliper.analysis.rates import Rate
 from mcpcaliper.report.layout import Column, Page, Span, clip, plural
 from mcpcaliper.report.study.stats_json import stats_document
-from mcpcaliper.report.study.stats_tables import Group, Sheet, interval_text, percent_text
+from mcpcaliper.report.study.stats_tables import LABEL_COLUMN, RATE_COLUMNS, Group, Sheet, rate_cells
 from mcpcaliper.study.stats.records import Comparison, Contents, Declarations, Figures, Reach, Statistics
 
 __all__ = ["stats_document", "stats_text"]
@@ -223,19 +223,11 @@ def _second_arm(sheet: Sheet, second: Statistics) -> None:
 def _comparison(sheet: Sheet, comparison: Comparison) -> None:
     other = comparison.other
     sheet.title(f"Against {clip(comparison.label, 60)}, run {other.run.id}")
-    columns = [Column("", shrinks_to=12)]
-    for side in ("this", "other"):
-        columns += [Column(side, right=True, keep=1), Column("%", right=True), Column("95% CI", right=True, keep=0)]
-    rows = [
-        [
-            name,
-            *_cells(each.this),
-            *_cells(each.other),
-            "" if each.p is None else "<0.001" if each.p < 0.001 else f"{each.p:.3f}",
-        ]
-        for name, each in comparison.contrasts.items()
-    ]
-    sheet.page.table([*columns, Column("p", right=True)], rows)
+    rows = []
+    for name, each in comparison.contrasts.items():
+        p = "" if each.p is None else "<0.001" if each.p < 0.001 else f"{each.p:.3f}"
+        rows += [[name, "this", *rate_cells(each.this), p], ["", "other", *rate_cells(each.other), ""]]
+    sheet.page.table([LABEL_COLUMN, Column("run"), *RATE_COLUMNS, Column("p", right=True)], rows)
     sheet.note(
         "p: Fisher's exact test, two-sided, not corrected for the number of rows. Rates of tools are not tested."
     )
@@ -243,10 +235,6 @@ def _comparison(sheet: Sheet, comparison: Comparison) -> None:
         sheet.note(f"In no rate of the other run: {', '.join(apart)}.")
     for caveat in (*comparison.caveats, *(f"The other run: {caveat}" for caveat in other.caveats)):
         sheet.note(caveat)
-
-
-def _cells(rate: Rate) -> list[str]:
-    return [f"{rate.count:,}/{rate.total:,}", percent_text(rate.count, rate.total), interval_text(rate)]
 
 
 def _method(page: Page, statistics: Statistics) -> None:

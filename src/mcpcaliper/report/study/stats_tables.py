@@ -8,16 +8,12 @@ from mcpcaliper.analysis.intervals import percent
 from mcpcaliper.analysis.rates import Rate
 from mcpcaliper.report.layout import Column, Page, Span, Text, clip
 
-INDENT = "  "
+LABEL_COLUMN = Column("", shrinks_to=12)
+RATE_COLUMNS = tuple(Column(title, right=True) for title in ("n", "of", "%", "95% CI"))
+
+_INDENT = "  "
 _NAME_WIDTH = 40
-_RATE_COLUMNS = (
-    Column("", shrinks_to=12),
-    Column("n", right=True),
-    Column("of", right=True),
-    Column("%", right=True),
-    Column("95% CI", right=True),
-    Column(""),
-)
+_RATE_TABLE = (LABEL_COLUMN, *RATE_COLUMNS, Column(""))
 _SPREAD_TITLES = ("n", "min", "p25", "median", "p75", "p95", "max")
 
 Group = tuple[str, Mapping[str, Rate]]
@@ -38,6 +34,11 @@ def interval_text(rate: Rate) -> str:
         return f"≥ {min(low, 99.99):.2f}" if rate.count else f"≤ {max(high, 0.01):.2f}"
     digits = 2 if high - low < 0.2 else 1
     return f"{low:.{digits}f}\N{EN DASH}{high:.{digits}f}"
+
+
+def rate_cells(rate: Rate) -> list[str]:
+    """For `RATE_COLUMNS`."""
+    return [f"{rate.count:,}", f"{rate.total:,}", percent_text(rate.count, rate.total), interval_text(rate)]
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Sheet:
         rows: list[Sequence[Text]] = []
         marks: dict[tuple[str, str], str] = {}
         for heading, rates in groups:
-            indent = INDENT if heading else ""
+            indent = _INDENT if heading else ""
             shown = list(rates.items())[: None if self.everything else most]
             if heading and rates:
                 rows.append(_alone(Span(heading, "accent")))
@@ -70,14 +71,13 @@ class Sheet:
                 if dominant := rate.dominant:
                     mark = marks.setdefault((dominant.kind, dominant.name), f"[{len(marks) + 1}]")
                     remark = f"{mark} {percent_text(dominant.count_without, dominant.total_without)}"
-                numbers = [f"{rate.count:,}", f"{rate.total:,}", percent_text(rate.count, rate.total)]
-                rows.append([indent + clip(label, _NAME_WIDTH), *numbers, interval_text(rate), Span(remark, "warning")])
+                rows.append([indent + clip(label, _NAME_WIDTH), *rate_cells(rate), Span(remark, "warning")])
             if left := len(rates) - len(shown):
                 rows.append(_alone(Span(f"{indent}{left:,} more with -v", "faint")))
         if not rows:
             return
         self.title(title)
-        self.page.table(_RATE_COLUMNS, rows)
+        self.page.table(_RATE_TABLE, rows)
         for (kind, name), mark in marks.items():
             self.note(f"The % without the dominant {kind}, {clip(name, 2 * _NAME_WIDTH)}", f"{mark} ")
         if note:
@@ -92,10 +92,10 @@ class Sheet:
             [label, *(f"{value:,}" for value in (it.count, it.min, it.p25, it.median, it.p75, it.p95, it.max))]
             for label, it in rows.items()
         ]
-        self.page.table([Column("", shrinks_to=12), *columns], body)
+        self.page.table([LABEL_COLUMN, *columns], body)
         if note:
             self.note(note)
 
 
 def _alone(text: Span) -> list[Text]:
-    return [text, *[""] * (len(_RATE_COLUMNS) - 1)]
+    return [text, *[""] * (len(_RATE_TABLE) - 1)]

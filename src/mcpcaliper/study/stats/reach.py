@@ -33,7 +33,8 @@ class ReachCounter:
             tables["platform", seen.platform].add(publisher, outcome if outcome in _FATES else "failed", *down)
         if outcome == "listed":
             for phase, seconds in seen.timings.items():
-                self._milliseconds[seen.kind][phase][round(seconds * 1000)] += 1
+                if phase != "retry_after":  # a wait that the server asked for, not a time that we took
+                    self._milliseconds[seen.kind][phase][round(seconds * 1000)] += 1
 
     def result(self) -> Reach:
         tables = self._tables
