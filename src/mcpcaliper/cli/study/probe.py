@@ -105,10 +105,7 @@ def run_stage(store: Store, values: dict[str, Any]) -> Run:
     def consent(passes: Sequence[Pass]) -> None:
         confirm(list(consent_lines(passes)), yes=yes)
 
-    # The executable starts with the collector off, and a long run makes cycles.
-    gc.freeze()
-    gc.set_threshold(_YOUNG_OBJECTS, 2, 2)
-    gc.enable()
+    gc.set_threshold(_YOUNG_OBJECTS, 2, 2)  # probes in flight are many objects, and little garbage
     meter = _Meter()
     try:
         return probe_draw(store, plan, consent=consent, watcher=meter)
