@@ -7,13 +7,13 @@ import importlib.util
 import itertools
 import os
 import re
-import sys
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mcpcaliper.model.cache import cache_folder
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.vocabulary import Tokenizer
 
@@ -153,13 +153,8 @@ def _read_source(name: Tokenizer) -> list[bytes]:
 
 
 def _cache_file(name: Tokenizer) -> Path | None:
-    folder = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-    if not folder:
-        try:
-            folder = str(Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache"))
-        except RuntimeError:  # a user without a home
-            return None
-    return Path(folder, "mcpcaliper", f"{name}.tokens") if Path(folder).is_absolute() else None
+    folder = cache_folder()
+    return folder and folder / f"{name}.tokens"
 
 
 def _store(cache: Path, joined: bytes) -> None:
