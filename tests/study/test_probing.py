@@ -17,6 +17,7 @@ from mcpcaliper.store.database import open_study
 from mcpcaliper.store.draws import add_draw
 from tests.support.cli import executable, run_cli
 from tests.support.farm import Farm
+from tests.support.npm_registry import NpmRegistry, server_source
 
 GO = ("--yes", "--allow-private", "--format", "json")
 
@@ -188,9 +189,14 @@ def test_a_mirror_that_is_down_stops_the_run(tmp_path, closed_port):
 
 
 def test_placeholders_are_a_run_of_their_own_and_spare_remote_servers(tmp_path, farm):
-    study_of(tmp_path, farm.urls("ok", 2))
+    gate = "if (!process.env.ACME_API_KEY) { console.error('Error: ACME_API_KEY is required'); process.exit(1); }"
+    study_of(tmp_path, [*farm.urls("ok", 1), "npm:gated"])
 
-    document = probe(tmp_path, "--placeholder-credentials").json
+    with NpmRegistry() as registry:
+        registry.publish_server("gated", source=server_source(gate + "serve([{name: 'find'}])"))
+        plain = probe(tmp_path, "--placeholder-credentials", env=registry.env).json
 
-    assert (document["run"], document["outcomes"], len(farm.starts)) == (1, {"listed": 2}, 2)
-    assert (document["placeholders"]["run"], document["placeholders"]["outcomes"]) == (2, {"skipped": 2})
+    second = plain["placeholders"]
+    assert (plain["run"], plain["outcomes"], len(farm.starts)) == (1, {"listed": 1, "needs-credentials": 1}, 1)
+    assert (second["run"], second["outcomes"]) == (2, {"listed": 1, "skipped": 1})
+    assert plain["manifest"]["sandbox"]["network"] is False

@@ -21,7 +21,7 @@ from mcpcaliper.study.probing.blame import Blame
 from mcpcaliper.study.probing.engine import Engine
 from mcpcaliper.study.probing.governor import MAX_HOLD_SECONDS, Governor
 from mcpcaliper.study.probing.machine import Stalls, load_per_core, reserve_disk
-from mcpcaliper.study.probing.plan import cores
+from mcpcaliper.study.probing.plan import default_processes
 from mcpcaliper.study.probing.queue import Queue
 from mcpcaliper.study.probing.work import Job, Pass, action_of
 
@@ -30,7 +30,6 @@ _GRACE_SECONDS = 15.0
 _NO_WORKER_SECONDS = 120.0
 _LAGGING_SECONDS = 1.0
 _BUSY_LOAD = 4.0
-_MAX_PROCESSES = 16
 
 
 class Watcher(Protocol):
@@ -126,10 +125,9 @@ class Coordinator:
             if self._stalled - before > _LAGGING_SECONDS and self._flying:
                 self._governor.slow_down("this machine is overloaded and cannot keep up", now)
             if not processes:
-                processes = min(cores(), _MAX_PROCESSES)
+                processes = default_processes()
                 if self._queue.processes.active and load_per_core() > _BUSY_LOAD:
-                    processes //= 2
-                processes = max(2, processes)
+                    processes = max(2, processes // 2)
         self._queue.processes.limit = max(1, math.ceil((processes or self._engine.capacity) * self._governor.share))
 
     async def _wait(self) -> None:

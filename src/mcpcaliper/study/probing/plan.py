@@ -19,6 +19,7 @@ CONCURRENCY = 64
 PER_HOST = 2
 PER_DOMAIN = 4
 HOST_INTERVAL = 0.5
+_MAX_PROCESSES = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,11 @@ class ProbePlan:
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def default_processes() -> int:
+    """Installing and starting a server keeps a core busy, but one that hangs must not hold up the rest."""
+    return max(2, min(cores(), _MAX_PROCESSES))
 
 
 def manifest_of(plan: ProbePlan, sandbox: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -105,6 +111,7 @@ def _instrument(plan: ProbePlan) -> dict[str, Any]:
         "version": VERSION,
         "engine": "dask" if plan.cluster else "asyncio",
         "concurrency": plan.pace.concurrency or (None if plan.cluster else CONCURRENCY),
+        "package_concurrency": plan.pace.package_concurrency or (None if plan.cluster else default_processes()),
         "platform": {"system": platform.system(), "machine": platform.machine(), "cores": cores()},
     }
 

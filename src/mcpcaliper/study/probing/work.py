@@ -126,7 +126,7 @@ def _surveyed(store: Store, work: Pass) -> Pass:
     if not work.survey.counts["install"]:
         return work
     if work.plan.cluster:  # each worker tries its own sandbox, and each attempt records it
-        return replace(work, sandbox=None)
+        return work
     from mcpcaliper.probe.confined import verified_sandbox
 
     sandbox = verified_sandbox(work.plan.options.limits, work.plan.options.unconfined)
