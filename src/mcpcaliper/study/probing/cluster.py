@@ -20,7 +20,7 @@ from mcpcaliper.study.probing.coordinator import lost
 
 DEFAULT_PATIENCE = 30.0
 _POLL_SECONDS = 0.5
-_CLOSE_SECONDS = 5
+_BRIEF_SECONDS = 5
 
 
 class ClusterEngine:
@@ -134,7 +134,7 @@ class ClusterEngine:
 
     async def _close(self) -> None:
         with contextlib.suppress(OSError):
-            async with asyncio.timeout(_CLOSE_SECONDS):
+            async with asyncio.timeout(_BRIEF_SECONDS):
                 await self._client.close()
 
     async def _watch(self) -> str:
@@ -160,15 +160,23 @@ class ClusterEngine:
         try:
             async with asyncio.timeout(self._patience):
                 slots = await self._client.scheduler.mcpcaliper_slots()
-                new = [address for address in slots if address not in self._slots]
-                asked = self._tasks.installed_version
-                versions = await self._client.run(asked, workers=new, on_error="return") if new else {}
         except Exception as error:  # a scheduler that was restarted answers, but has lost the claims
             raise UnfinishedError(self._silence(error)) from error
-        gone = {address for address, version in versions.items() if isinstance(version, OSError)}
-        _check_versions({f"the worker at {address}": versions[address] for address in versions.keys() - gone})
-        self._slots = {address: count for address, count in slots.items() if address not in gone}
+        new = [address for address in slots if address not in self._slots]
+        versions = dict(zip(new, await asyncio.gather(*map(self._version_at, new)), strict=True))
+        silent = {address for address, version in versions.items() if isinstance(version, OSError)}
+        _check_versions({f"the worker at {address}": versions[address] for address in versions.keys() - silent})
+        self._slots = {address: count for address, count in slots.items() if address not in silent}
         return sum(self._slots.values())
+
+    async def _version_at(self, address: str) -> object:
+        """Or the error. A worker that is slow or has just died is asked again at the next count, if it is there."""
+        try:
+            async with asyncio.timeout(_BRIEF_SECONDS):
+                answers = await self._client.run(self._tasks.installed_version, workers=[address], on_error="return")
+        except OSError as error:
+            return error
+        return answers[address]
 
     def _silence(self, error: Exception) -> str:
         return f"lost the scheduler at {self._address}: {_cause(error)}"
