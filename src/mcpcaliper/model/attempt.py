@@ -46,5 +46,8 @@ class Attempt:
     output_tail: tuple[str, ...] = ()
     """The last lines that a failed server wrote, or each HTTP request's fate."""
     timings: Mapping[str, float] = field(default_factory=dict)
-    """Seconds by phase: `install`, `connect` (launch to handshake) and `list`."""
+    """Seconds by phase: `install`, `connect` (launch to handshake) and `list`.
+
+    A study adds the latencies `cold`, `warm1` and `warm2`, and the wait that a host asked for as `retry_after`.
+    """
     launch: LaunchRecord | None = None
