@@ -97,6 +97,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.timeout(400)  # two runs, each of which installs both packages
 def test_drift_among_packages_remote_servers_and_the_zoo(tmp_path, servers):
     for program in ("bwrap", "npm"):
         require(program)
@@ -125,6 +126,14 @@ def test_drift_among_packages_remote_servers_and_the_zoo(tmp_path, servers):
     assert study.run("stats")["outcomes"] == second["outcomes"]
     drift = study.run("drift")
     assert (drift["comparable"], drift["changed"], drift["excluded"]) == (11, 3, 3)
+    changed = [study.names[server["id"]] for server in drift["servers"]]
+    assert changed == ["breaking", "wording", "additive"]
+    assert drift["by_class"] == {"breaking": 1, "risk": 0, "wording": 1, "additive": 1}
+    assert drift["excluded_by_reason"] == {
+        "no tools in the later run: crashed": 1,
+        "no tools in the earlier run: crashed": 1,
+        "no tools in either run: needs-credentials": 1,
+    }
 
 
 def test_kills_at_random_moments_lose_no_result_and_launch_nothing_twice(tmp_path, servers):
@@ -190,3 +199,11 @@ def test_the_loss_of_one_of_two_workers_costs_only_what_it_was_probing(tmp_path,
         lost = study.having("lost")
         assert len(lost) == 2 and lost < in_flight
         assert_once_each_then_retry(study, servers, *options)
+
+
+def test_a_wrong_cluster_is_refused_before_a_run_begins(tmp_path, servers):
+    study = counted_study(tmp_path, servers, 1)
+    for options, cause in [(("--cluster", "http://127.0.0.1"), "not a Dask"), (("--cluster-ca", __file__), "need")]:
+        refused = run_cli("study", "probe", study.folder, "--yes", *options, isolated=True)
+        assert refused.code == 2 and cause in refused.stderr, refused.stderr
+    assert not servers.launches() and not study.attempts()
