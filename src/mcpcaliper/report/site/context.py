@@ -1,0 +1,31 @@
+"""What the parts of a site's build share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mcpcaliper.model.study import Run
+from mcpcaliper.report.site.pages import render
+from mcpcaliper.store.database import Store
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    """One build of one run, into a folder that is still a draft."""
+
+    store: Store
+    run: Run
+    folder: Path
+    title: str
+    language: str
+    built_at: str
+
+    def file(self, path: str) -> Path:
+        """A file to write, by its path from the top of the site. Its folder is made."""
+        file = self.folder / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        return file
+
+    def write_page(self, path: str, template: str, *, here: str = "", **values: Any) -> None:
+        html = render(template, self.language, root="../" * path.count("/"), site=self, here=here, **values)
+        self.file(path).write_text(html, encoding="utf-8")

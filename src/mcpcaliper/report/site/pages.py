@@ -1,0 +1,78 @@
+"""The template environment. Every value is escaped, and what would hide or act is shown as an escape."""
+
+import functools
+import re
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup, escape
+
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.version import VERSION
+from mcpcaliper.report.escape import abridged, visible
+from mcpcaliper.report.site.language import label, translate
+
+STATIC = Path(__file__).with_name("static")
+
+
+class UndatedError(InputError):
+    """A measured value has no date. A page without one would pass for fresh for ever."""
+
+
+def render(template: str, language: str, *, root: str | None = "", **values: Any) -> str:
+    """`root` leads from the page to the top of the site. With `None` the page stands alone, its style inside it."""
+    return _environment(language).get_template(template).render(root=root, **values)
+
+
+def safe_text(value: object) -> Markup:
+    """Text as HTML. Line feeds and tabs stay; other characters that hide or act are marked and spelt out."""
+    text = str(value)
+    plain = text.replace("\n", " ").replace("\t", " ")
+    if visible(plain) == plain:
+        return escape(text)
+    runs = groupby(text.replace("\r\n", "\n"), key=lambda char: char not in "\n\t" and visible(char) != char)
+    mark = Markup('<mark class="unseen">{}</mark>')
+    return Markup().join(mark.format(abridged("".join(run))) if unseen else "".join(run) for unseen, run in runs)
+
+
+def dated(moment: str | None, *, time: bool = False) -> Markup:
+    """When something was measured, as a `<time>`. Raises `UndatedError`."""
+    try:
+        parsed = datetime.fromisoformat(moment or "")
+    except (TypeError, ValueError):
+        raise UndatedError(f"a measured value has no valid date ({str(moment)[:40]!r}), so nothing was built") from None
+    shown = parsed.strftime("%Y-%m-%d %H:%M UTC" if time else "%Y-%m-%d")
+    return Markup('<time datetime="{}">{}</time>').format(parsed.isoformat().replace("+00:00", "Z"), shown)
+
+
+def _finalize(value: Any) -> Any:
+    """For a value that no filter has seen: escapes without marks, which is also right inside an attribute."""
+    return value if isinstance(value, Markup) or not isinstance(value, str) else visible(value)
+
+
+@functools.cache
+def _environment(language: str) -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_finalize,
+        auto_reload=False,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+    def words(source: str, **values: object) -> Markup:
+        return escape(translate(language, source)).format(**{key: _finalize(value) for key, value in values.items()})
+
+    environment.filters.update(text=safe_text, dated=dated, label=functools.partial(label, language), n="{:,}".format)
+    environment.globals.update(_=words, language=language, version=VERSION, inline=_inline)
+    return environment
+
+
+@functools.cache
+def _inline(name: str) -> Markup:
+    return Markup(re.sub(r"\s*\n\s*", " ", (STATIC / name).read_text("utf-8")))
