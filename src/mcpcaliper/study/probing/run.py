@@ -74,7 +74,7 @@ def tally(store: Store, run: Run) -> Tally:
         drawn=draw.size,
         outcomes=runs.count_outcomes(store, run),
         lower_bound=bool(draw.manifest.get("lower_bound")),
-        placeholders=second and tally(store, second),
+        placeholders=tally(store, second) if second else None,
     )
 
 

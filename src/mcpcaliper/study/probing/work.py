@@ -71,7 +71,7 @@ class Pass:
 
     def jobs(self, store: Store) -> Iterator[Job]:
         for position, number, member in runs.pending(
-            store, self.draw.id, self.run and self.run.id, ours_too=self.plan.retry_lost
+            store, self.draw.id, self.run.id if self.run else None, ours_too=self.plan.retry_lost
         ):
             job = self.job(position, number, member)
             if number == 1 or not (isinstance(job.target, UnmeasuredTarget) and job.target.outcome == "skipped"):
