@@ -1,0 +1,34 @@
+"""What the bars of the overview show. They are table cells, so that they follow the page's width, theme and language."""
+
+from dataclasses import dataclass
+
+from mcpcaliper.analysis.distributions import Distribution
+from mcpcaliper.analysis.intervals import share_interval
+from mcpcaliper.analysis.rates import Rate
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bin:
+    """`height` is a percentage of the fullest bin."""
+
+    least: int
+    most: int
+    count: int
+    height: float
+
+
+def bins(spread: Distribution) -> list[Bin]:
+    """From the least value to the greatest. Empty bins are kept, or a gap would look like none."""
+    fullest, least = max(spread.histogram.values()), min(spread.histogram)
+    found = []
+    while least <= spread.max:
+        following = least * 5 // 2 if str(least).startswith("2") else max(1, 2 * least)
+        count = spread.histogram.get(least, 0)
+        found.append(Bin(least=least, most=following - 1, count=count, height=round(100 * count / fullest, 1)))
+        least = following
+    return found
+
+
+def share(count: int, total: int) -> Rate:
+    """Of independent units."""
+    return Rate(count=count, total=total, unit="servers", interval=share_interval(count, total))
