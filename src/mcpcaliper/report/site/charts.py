@@ -1,4 +1,4 @@
-"""What the bars of the overview show. They are table cells, so that they follow the page's width, theme and language."""
+"""What the overview's bars show. They are table cells, so they follow the page's width, theme and language."""
 
 from dataclasses import dataclass
 

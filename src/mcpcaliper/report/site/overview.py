@@ -1,10 +1,13 @@
 """The site's first page: a run's figures, each with its denominator, interval and date."""
 
+from mcpcaliper.analysis.redundancy import measure
 from mcpcaliper.checks import catalog
 from mcpcaliper.report.site.charts import bins, share
 from mcpcaliper.report.site.context import Site
 from mcpcaliper.report.site.method import write_method
+from mcpcaliper.report.site.paths import server_path
 from mcpcaliper.report.study.stats_tables import interval_text, percent_text
+from mcpcaliper.study.corpora import study_corpus
 from mcpcaliper.study.drift import Drift, comparable_runs, measure_drift
 from mcpcaliper.study.stats.collect import collect
 
@@ -12,12 +15,15 @@ from mcpcaliper.study.stats.collect import collect
 def write_overview(site: Site) -> None:
     """index.html, method.html and data/."""
     statistics = collect(site.store, site.run)
+    corpus = study_corpus(site.store, site.run)
     site.write_page(
         "index.html",
         "overview.html",
         here="index",
         stats=statistics,
         drift=_drift(site),
+        redundancy=measure(corpus, checks=False),
+        page_of=lambda unit: server_path(corpus.member_ids[unit]),
         rule=catalog.rule,
         bins=bins,
         share=share,
