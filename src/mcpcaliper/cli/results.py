@@ -20,11 +20,14 @@ def write_result(
     scan: ScanResult | None = None,
     diff: "DiffResult | None" = None,
     summary: bool = False,
+    language: str = "en",
 ) -> None:
     from mcpcaliper.report.formats import render
 
     width, color = destination.width, destination.color
-    text = render(format_, scan=scan, diff=diff, width=width, color=color, verbosity=verbosity, summary=summary)
+    text = render(
+        format_, scan=scan, diff=diff, width=width, color=color, verbosity=verbosity, summary=summary, language=language
+    )
     destination.write(text, for_terminal=format_ == "text")
     for notice in (*(scan.notices if scan else ()), *(diff.notices if diff else ())):
         warn(f"Notice: {notice}")

@@ -19,7 +19,8 @@ from mcpcaliper.probe.attempts import known_attempt
 
 @click.command("scan", cls=CommandAfterDashes)
 @click.argument("words", metavar="[TARGET]...", nargs=-1)
-@output_options(*FORMATS)
+@output_options(*FORMATS, "html")
+@click.option("--lang", "language", type=click.Choice(["en", "ko"]), help="Language of --format html (default: en).")
 @click.option("--baseline", metavar="FILE", help="An earlier scan's JSON: only new findings count.")
 @judge_options
 @reach_options
@@ -29,6 +30,7 @@ def command(
     format_: str,
     output: str | None,
     verbosity: int,
+    language: str | None,
     baseline: str | None,
     **values: Any,
 ) -> int:
@@ -47,6 +49,8 @@ def command(
       mcpcaliper scan --config .mcp.json
       mcpcaliper scan tools.json --max-tokens 5000 --provider openai-strict
     """
+    if language and format_ != "html":
+        raise InputError("--lang applies only to --format html")
     destination = Output(output)
     settings = take_settings(values)
     earlier = _read_baseline(baseline) if baseline else []
@@ -58,7 +62,8 @@ def command(
     from mcpcaliper.checks.judge import judge
 
     result = judge(attempts, settings, earlier, groups_of(targets))
-    write_result(destination, format_, verbosity, scan=result, summary=any(map(os.path.isdir, words)))
+    summary = any(map(os.path.isdir, words))
+    write_result(destination, format_, verbosity, scan=result, summary=summary, language=language or "en")
     return max(exit_codes.for_attempts(targets, attempts), exit_codes.for_findings(result))
 
 

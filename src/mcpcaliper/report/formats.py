@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mcpcaliper.contract.result import DiffResult
 
 FORMATS = ("text", "json", "sarif", "junit", "markdown")
+"""Those of every command. A scan by itself also has `html`."""
 
 
 def render(
@@ -20,8 +21,13 @@ def render(
     color: bool = False,
     verbosity: int = 0,
     summary: bool = False,
+    language: str = "en",
 ) -> str:
     """The output of `scan` for a scan, of `diff` for a diff, and of `check` for both. Ends with a newline."""
+    if format_ == "html" and scan is not None and diff is None:
+        from mcpcaliper.report.site.server_scan import render_scan
+
+        return render_scan(scan, language)
     if format_ not in FORMATS:
         raise ValueError(f"{format_!r} is not one of {', '.join(FORMATS)}")
     module = f"mcpcaliper.report.{'document' if format_ == 'json' else format_}"

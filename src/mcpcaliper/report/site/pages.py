@@ -2,7 +2,7 @@
 
 import functools
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from mcpcaliper.report.escape import abridged, visible
 from mcpcaliper.report.site.language import label, translate
 
 STATIC = Path(__file__).with_name("static")
+_PADDING = re.compile(r"([ \t\n]{80,}|\n{8,})")
 
 
 class UndatedError(InputError):
@@ -38,12 +39,39 @@ def safe_text(value: object) -> Markup:
     return Markup().join(mark.format(abridged("".join(run))) if unseen else "".join(run) for unseen, run in runs)
 
 
+def clipped(language: str, text: str, limit: int) -> Markup:
+    """Like `safe_text`, and says how much is left out. Padding is counted, or it would push words out of sight."""
+    parts = []
+    start, room = 0, limit
+    while start < len(text) and room > 0:
+        gap = _PADDING.search(text, start, start + room)
+        end = gap.start() if gap else min(start + room, len(text))
+        parts.append(safe_text(text[start:end]))
+        room, start = room - (end - start), end
+        if gap and (whole := _PADDING.match(text, start)):
+            parts.append(_aside(language, "{count} blank characters", whole.end() - start))
+            room, start = room - 40, whole.end()
+    if start < len(text):
+        parts.append(_aside(language, "{count} more characters not shown", len(text) - start))
+    return Markup().join(parts)
+
+
+def _aside(language: str, source: str, count: int) -> Markup:
+    return Markup('<span class="cut">{}</span>').format(translate(language, source).format(count=f"{count:,}"))
+
+
+def moment_of(text: str | None) -> datetime:
+    """In UTC, which is also assumed where no zone is given. Raises `UndatedError`."""
+    try:
+        parsed = datetime.fromisoformat(text or "")
+        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    except (TypeError, ValueError, OverflowError):
+        raise UndatedError(f"a measured value has no valid date ({str(text)[:40]!r}), so nothing was built") from None
+
+
 def dated(moment: str | None, *, time: bool = False) -> Markup:
     """When something was measured, as a `<time>`. Raises `UndatedError`."""
-    try:
-        parsed = datetime.fromisoformat(moment or "")
-    except (TypeError, ValueError):
-        raise UndatedError(f"a measured value has no valid date ({str(moment)[:40]!r}), so nothing was built") from None
+    parsed = moment_of(moment)
     shown = parsed.strftime("%Y-%m-%d %H:%M UTC" if time else "%Y-%m-%d")
     return Markup('<time datetime="{}">{}</time>').format(parsed.isoformat().replace("+00:00", "Z"), shown)
 
@@ -69,6 +97,7 @@ def _environment(language: str) -> jinja2.Environment:
         return escape(translate(language, source)).format(**{key: _finalize(value) for key, value in values.items()})
 
     environment.filters.update(text=safe_text, dated=dated, label=functools.partial(label, language), n="{:,}".format)
+    environment.filters["clipped"] = functools.partial(clipped, language)
     environment.globals.update(_=words, language=language, version=VERSION, inline=_inline)
     return environment
 

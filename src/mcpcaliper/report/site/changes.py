@@ -1,0 +1,89 @@
+"""The newest contract changes of all servers, as a page and as an Atom feed."""
+
+import heapq
+import json
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from mcpcaliper.model.change import Change
+from mcpcaliper.model.vocabulary import CHANGE_CLASSES, ChangeClass
+from mcpcaliper.report.changes import gravity
+from mcpcaliper.report.site.context import Site
+from mcpcaliper.report.site.pages import moment_of
+from mcpcaliper.report.site.paths import server_path
+from mcpcaliper.store.draws import get_draw
+from mcpcaliper.store.history import Sighting, timelines
+from mcpcaliper.study.drift import Step, comparable_runs, history
+
+MAX_ENTRIES = 500
+_MAX_FEED_ENTRIES = 200
+_CHANGES_EACH = 5
+_NAMESPACE = uuid.uuid5(uuid.NAMESPACE_URL, "mcpcaliper:changes")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """One server's changes between two runs, in brief."""
+
+    id: str
+    name: str
+    page: str | None
+    """`None` for a server that the site's own run did not try."""
+    seen_at: datetime
+    before: Sighting
+    after: Sighting
+    classes: Mapping[ChangeClass, int]
+    gravest: tuple[Change, ...]
+    more: int
+
+
+def write_changes(site: Site) -> None:
+    runs = comparable_runs(site.store, site.run)
+    tally: Counter[str] = Counter()
+    entries = heapq.nlargest(
+        MAX_ENTRIES, _entries(site, [run.id for run in runs], tally), key=lambda entry: entry.seen_at
+    )
+    site.write_page(
+        "changes.html", "changes.html", here="changes", entries=entries, runs=runs, tally=tally, classes=CHANGE_CLASSES
+    )
+    site.write_page(
+        "changes.xml",
+        "changes.xml",
+        entries=entries[:_MAX_FEED_ENTRIES],
+        feed_id=_urn(get_draw(site.store, runs[0].draw).frame_sha256, runs[0].started_at, site.run.arm),
+        updated=entries[0].seen_at if entries else moment_of(site.run.started_at),
+    )
+
+
+def _entries(site: Site, runs: list[int], tally: Counter[str]) -> Iterator[Entry]:
+    """Counts in `tally` the servers compared, all entries, and the entries with a change of each class."""
+    for timeline in timelines(site.store, runs) if len(runs) > 1 else ():
+        tally["compared"] += sum(1 for sighting in timeline.sightings if sighting.snapshot_sha256) > 1
+        last = timeline.sightings[-1]
+        page = server_path(timeline.id) if last.run == site.run.id and last.outcome else None
+        for step in history(site.store, timeline):
+            tally.update(["entries", *step.classes])
+            yield _entry(step, page)
+
+
+def _entry(step: Step, page: str | None) -> Entry:
+    gravest = heapq.nsmallest(_CHANGES_EACH, step.changes, key=gravity)
+    return Entry(
+        id=_urn(step.id, step.before.snapshot_sha256, step.after.snapshot_sha256, step.after.measured_at),
+        name=step.name,
+        page=page,
+        seen_at=moment_of(step.after.measured_at),
+        before=step.before,
+        after=step.after,
+        classes=step.classes,
+        gravest=tuple(replace(change, texts=None, witness=None) for change in gravest),
+        more=len(step.changes) - len(gravest),
+    )
+
+
+def _urn(*facts: str | None) -> str:
+    """From what was measured alone, so that a reader never gets an entry twice after a new build."""
+    return uuid.uuid5(_NAMESPACE, json.dumps(facts)).urn

@@ -1,0 +1,22 @@
+"""`scan --format html`: the server page as one file."""
+
+from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.report.site.pages import render
+from mcpcaliper.report.site.server_view import TOOL_ROOM, grouped, view_of
+from mcpcaliper.report.verdict import scan_verdict, verdict
+
+_SERVERS_IN_FULL = 10  # more than these share their room
+
+
+def render_scan(scan: ScanResult, language: str) -> str:
+    room = TOOL_ROOM * _SERVERS_IN_FULL // max(len(scan.servers), _SERVERS_IN_FULL)
+    html = render(
+        "server_scan.html",
+        language,
+        root=None,
+        scan=scan,
+        verdict=scan_verdict(scan),
+        servers=[(view_of(report, room), verdict(report, scan.fail_on)) for report in scan.servers],
+        combined=[(each, grouped(each.findings)) for each in scan.combined],
+    )
+    return html + "\n"

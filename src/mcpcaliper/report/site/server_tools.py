@@ -1,0 +1,120 @@
+"""A tool list as a page shows it. An entry may have any JSON shape and any size."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from mcpcaliper.checks.result import SAFETY_HINTS
+from mcpcaliper.model.snapshot import tool_name
+
+_MAX_PARAMETERS = 60
+_MAX_DEFINITION = 20_000
+_MAX_NAMES = 2000
+_LEAST_COST = 500  # the markup around a tool, however small the tool
+_INDENTED = json.JSONEncoder(ensure_ascii=False, indent=2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter:
+    name: str
+    type: str
+    required: bool
+    description: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownTool:
+    name: str | None
+    title: str
+    description: str
+    hints: tuple[tuple[str, bool], ...]
+    parameters: tuple[Parameter, ...]
+    more_parameters: int
+    definition: str
+    whole: bool
+    """Whether `definition` is all of it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShownTools:
+    """The first tools in full, the next by name, and a count of the rest."""
+
+    full: tuple[ShownTool, ...]
+    names: tuple[str | None, ...]
+    left_out: int
+
+
+def show_tools(tools: Sequence[Any], room: int) -> ShownTools:
+    """`room` is in characters of definitions."""
+    most_names = min(_MAX_NAMES, room // 100)
+    full: list[ShownTool] = []
+    while room > 0 and len(full) < len(tools):
+        full.append(_show(tools[len(full)]))
+        room -= len(full[-1].definition) + _LEAST_COST
+    names = tuple(map(tool_name, tools[len(full) : len(full) + most_names]))
+    return ShownTools(full=tuple(full), names=names, left_out=len(tools) - len(full) - len(names))
+
+
+def _show(tool: Any) -> ShownTool:
+    fields = _object(tool)
+    annotations, schema = _object(fields.get("annotations")), _object(fields.get("inputSchema"))
+    properties = _object(schema.get("properties"))
+    required = schema.get("required")
+    definition = _json_head(tool)
+    return ShownTool(
+        name=tool_name(tool),
+        title=_text(fields.get("title")) or _text(annotations.get("title")),
+        description=_text(fields.get("description")),
+        hints=tuple((hint, annotations[hint]) for hint in SAFETY_HINTS if isinstance(annotations.get(hint), bool)),
+        parameters=tuple(
+            Parameter(
+                name=name,
+                type=_type_of(value),
+                required=isinstance(required, list) and name in required,
+                description=_text(_object(value).get("description")),
+            )
+            for name, value in islice(properties.items(), _MAX_PARAMETERS)
+        ),
+        more_parameters=max(len(properties) - _MAX_PARAMETERS, 0),
+        definition=definition[:_MAX_DEFINITION],
+        whole=len(definition) <= _MAX_DEFINITION,
+    )
+
+
+def _json_head(value: Any) -> str:
+    """Stops encoding once it is past the limit."""
+    chunks, size = [], 0
+    for chunk in _INDENTED.iterencode(value):
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > _MAX_DEFINITION:
+            break
+    return "".join(chunks)
+
+
+def _type_of(schema: Any, depth: int = 2) -> str:
+    """A glance at a schema, such as `string[] | null`. Empty where it has no short form."""
+    fields = _object(schema)
+    declared, values = fields.get("type"), fields.get("enum")
+    if isinstance(values, list) and values:
+        return _either([json.dumps(value, ensure_ascii=False) for value in values[:7]])
+    if declared == "array" and depth and (item := _type_of(fields.get("items"), depth - 1)):
+        return f"({item})[]" if " | " in item else f"{item}[]"
+    if isinstance(declared, list):
+        return _either([_text(each) for each in declared[:7]])
+    if not declared and depth and isinstance(choices := fields.get("anyOf") or fields.get("oneOf"), list):
+        return _either([_type_of(choice, depth - 1) for choice in choices[:7]])
+    return _text(declared) or _text(fields.get("$ref"))
+
+
+def _either(choices: list[str]) -> str:
+    return " | ".join([choice or "?" for choice in choices[:6]] + ["…"] * (len(choices) > 6))
+
+
+def _object(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else ""
