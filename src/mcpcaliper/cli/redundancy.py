@@ -73,12 +73,12 @@ def command(
         raise InputError(f"--cluster-at is {cluster_at}; give a cosine from 0.5 to 0.99")
     groups = _groups(paths, named, side_by_side)
     destination = Output(output)
-    require("sklearn", "study")  # before any work is done
     with Progress("Reading", 1):
         corpora = [read_corpus(name, members, run_id) for name, members in groups.items()]
     if run_id is not None and not any(source.run for corpus in corpora for source in corpus.inputs):
         raise InputError("--run picks a run of a study, and no path is a study")
     _show_notes(corpora, verbosity)
+    require("sklearn", "study")
     equal = None
     with Progress("Comparing", 1):
         if equal_size or len(corpora) > 1:

@@ -136,9 +136,9 @@ def _checks(page: Page, checks: Checks, unit: str) -> None:
         )
         page.blank()
     if checks.started and checks.failed:
-        titles = ("servers", "publishers", "in families", "described")
+        counted = ("servers", "publishers", "in families", "described")
         page.table(
-            [Column(""), *(Column(title, right=True, keep=n) for n, title in enumerate(titles)), near],
+            [Column(""), *(Column(title, right=True, keep=n) for n, title in enumerate(counted)), near],
             [
                 [
                     name,

@@ -116,13 +116,19 @@ def _without_repeats(parts: Iterator[Corpus]) -> Iterator[Corpus]:
         yield part
 
 
+def _short_paths(paths: Sequence[str]) -> list[str]:
+    """Folder and name, unless that leaves two alike."""
+    short = ["/".join(Path(path).parts[-2:]) for path in paths]
+    uses = Counter(short)
+    return [brief if brief and uses[brief] == 1 else path for brief, path in zip(short, paths, strict=True)]
+
+
 def _joined(name: str, parts: Sequence[Corpus]) -> Corpus:
     """Units of one name in different inputs stay apart, under their input's path."""
     uses = Counter(unit for part in parts for unit in {tool.unit for tool in part.tools})
     tools: list[Tool] = []
     publishers: dict[str, str] = {}
-    for part in parts:
-        path = part.inputs[0].path
+    for part, path in zip(parts, _short_paths([part.inputs[0].path for part in parts]), strict=True):
         clashing = {tool.unit for tool in part.tools if uses[tool.unit] > 1}
         renamed = {unit: path if unit == part.name else f"{unit} ({path})" for unit in clashing}
         tools += (replace(tool, unit=renamed[tool.unit]) if tool.unit in renamed else tool for tool in part.tools)

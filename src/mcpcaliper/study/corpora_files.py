@@ -17,8 +17,9 @@ from mcpcaliper.model.snapshot import tool_name
 from mcpcaliper.model.target import SavedTarget
 from mcpcaliper.targets import files, lockfile, saved, saved_scan, saved_shapes
 
-_DATA_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson|gz)$")
+_DATA_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?$")
 _NPM_SCOPE = re.compile(r"(?:npm:)?(@[^/\s]+)/")
+_GZIP_MAGIC = b"\x1f\x8b"
 _TASK_KEYS = ("question", "plan")
 
 Units = list[tuple[str, Iterable[Any]]]
@@ -47,7 +48,7 @@ def file_corpus(path: str) -> Corpus:
     kind: InputKind | None
     try:
         values = _values(data, origin)
-        if data.startswith(b"\x1f\x8b"):
+        if data.startswith(_GZIP_MAGIC):
             sha256 = hashlib.sha256(gzip.decompress(data)).hexdigest()
         kind, units, note = _recognise(values, name, origin)
     except _NoToolsError as reason:
@@ -76,17 +77,18 @@ def _read(path: str) -> bytes:
 
 
 def _values(data: bytes, origin: str) -> list[Any]:
-    meant_as_data = bool(_DATA_NAME.search(origin)) or data.lstrip().startswith((b"{", b"\x1f\x8b"))
+    is_archive = origin.lower().endswith((".tar.gz", ".tgz"))
+    named_as_data = bool(_DATA_NAME.search(origin))
     try:
         text = files.decode(data, origin)
     except InputError as error:
-        if meant_as_data:
+        if named_as_data or (data.lstrip().startswith((b"{", _GZIP_MAGIC)) and not is_archive):
             raise
         raise _NoToolsError(str(error).removeprefix(f"{origin}: ")) from None
     try:
         return saved.parse_values(text, DeviationLog())
     except (InputError, TooDeepError) as error:
-        if origin.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")) or re.match(r"[\s[]*{", text):
+        if named_as_data or re.match(r"[\s[]*{", text):
             raise InputError(f"{origin}: {error}") from None
         raise _NoToolsError("is not JSON") from None
 
@@ -107,11 +109,13 @@ def _recognise(values: list[Any], name: str, origin: str) -> tuple[InputKind, Un
         return "tool-list", [(_label(row, name, number), row["tools"]) for number, row in lists], None
     if any(_member(row, "question") for row in rows):
         raise _NoToolsError("its tasks hold no tools")
-    if rows is values and not lists and values and all(map(tool_name, values)) and len(values) > 1:
+    if len(values) > 1 and not lists and all(map(tool_name, values)):
         return "tool-list", [(name, values)], None
     try:
         entries = saved_shapes.snapshot(values).tools
     except InputError as error:
+        if lists or _rows_with([_member(row, "result") for row in rows], "tools"):  # there, but not whole
+            raise InputError(f"{origin}: {error}") from None
         raise _NoToolsError(str(error).partition("; expected")[0]) from None
     if entries and not any(tools_in(entries, name)):
         raise _NoToolsError("none of its entries has a name")
