@@ -7,6 +7,7 @@ from mcpcaliper.report.site.context import Site
 from mcpcaliper.report.site.method import write_method
 from mcpcaliper.report.site.paths import server_path
 from mcpcaliper.report.study.stats_tables import interval_text, percent_text
+from mcpcaliper.store.draws import members
 from mcpcaliper.study.corpora import study_corpus
 from mcpcaliper.study.drift import Drift, comparable_runs, measure_drift
 from mcpcaliper.study.stats.collect import collect
@@ -16,6 +17,7 @@ def write_overview(site: Site) -> None:
     """index.html, method.html and data/."""
     statistics = collect(site.store, site.run)
     corpus = study_corpus(site.store, site.run)
+    names = {member.id: member.name for _, member in members(site.store, site.run.draw)}
     site.write_page(
         "index.html",
         "overview.html",
@@ -24,6 +26,7 @@ def write_overview(site: Site) -> None:
         drift=_drift(site),
         redundancy=measure(corpus, checks=False),
         page_of=lambda unit: server_path(corpus.member_ids[unit]),
+        name_of=lambda unit: names[corpus.member_ids[unit]],
         rule=catalog.rule,
         bins=bins,
         share=share,
