@@ -111,7 +111,7 @@ def _words(language: str, entries: Sequence[Entry]) -> dict[str, dict[Any, Word]
 def _text(language: str, word: str) -> str:
     if word in OUR_OUTCOMES:
         return translate(language, "{outcome} (on our side)").format(outcome=label(language, word))
-    return translate(language, "could not verify") if word == "unverified" else label(language, word)
+    return label(language, word)
 
 
 def _gravity(pairs: Sequence[tuple[str, ProviderVerdict]]) -> list[int]:
