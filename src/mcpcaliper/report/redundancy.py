@@ -86,7 +86,7 @@ def _corpus(page: Page, measured: Redundancy, verbosity: int) -> None:
             Column("with copies", right=True, keep=2),
         ],
         [
-            [f"≥ {label}", *(_share(n, total) for n in (each.all, each.cross, each.within, each.cross_with_copies))]
+            [f">= {label}", *(_share(n, total) for n in (each.all, each.cross, each.within, each.cross_with_copies))]
             for label, each in measured.thresholds.items()
         ],
         "Near copies",
@@ -102,7 +102,7 @@ def _corpus(page: Page, measured: Redundancy, verbosity: int) -> None:
 
 
 def _checks(page: Page, checks: Checks, unit: str) -> None:
-    near = Column(f"≥ {LOWEST}", right=True)
+    near = Column(f">= {LOWEST}", right=True)
     page.table(
         [Column(f"per {unit}"), Column("tools", right=True), near, Column(f"across {unit}s", right=True, keep=1)],
         [
@@ -167,7 +167,7 @@ def _clusters(page: Page, measured: Redundancy, unit: str, verbosity: int) -> No
             label, f"{plural(count, 'cluster')} {what}", *([f"the largest {limit}"] if count > (limit or count) else [])
         )
 
-    heading("Tool clones", len(measured.clusters), f"at cosine ≥ {measured.cluster_threshold:.2f}")
+    heading("Tool clones", len(measured.clusters), f"at cosine >= {measured.cluster_threshold:.2f}")
     for cluster in measured.clusters[:limit]:
         page.paragraph(Span(_some([tool.name for tool in cluster.tools], verbosity), "strong"), indent)
         if description := cluster.tools[0].description:
@@ -190,7 +190,7 @@ def _side_by_side(page: Page, measured: Sequence[Redundancy]) -> None:
         [
             Column("corpus", shrinks_to=10),
             Column("distinct", right=True),
-            *(Column(f"≥ {label}", right=True, keep=-n if n else None) for n, label in enumerate(THRESHOLDS)),
+            *(Column(f">= {label}", right=True, keep=-n if n else None) for n, label in enumerate(THRESHOLDS)),
         ],
         [
             [each.name, f"{each.distinct:,}", *(_share(n.all, each.distinct) for n in each.thresholds.values())]
@@ -210,7 +210,7 @@ def _equal_size(page: Page, equal: EqualSize) -> None:
     page.table(
         [
             Column("corpus", shrinks_to=10),
-            *(Column(f"≥ {label}", right=True, keep=-n if n else None) for n, label in enumerate(THRESHOLDS)),
+            *(Column(f">= {label}", right=True, keep=-n if n else None) for n, label in enumerate(THRESHOLDS)),
             Column(f"range at {LOWEST}", right=True, keep=0),
         ],
         [
