@@ -32,7 +32,9 @@ class ShownChange:
 
 
 def write_server_page(site: Site, result: Result) -> None:
-    view = view_of(assess(replace(whole_attempt(site.store, result), name=result.member.name)))
+    # A saved list's address says only where it lay on this machine.
+    address = None if result.member.kind == "saved" else result.attempt.address
+    view = view_of(assess(replace(whole_attempt(site.store, result), name=result.member.name, address=address)))
     timeline = timeline_of(site.store, result, site.run)
     recent = replace(timeline, sightings=timeline.sightings[-_MAX_RUNS:])
     steps, room = [], _CHANGE_ROOM
