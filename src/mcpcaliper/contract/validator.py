@@ -4,16 +4,20 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mcpcaliper.checks.dialects import DRAFT_4, DRAFT_2019, DRAFT_2020, dialect_at
 from mcpcaliper.checks.values import SURROGATE
+
+if TYPE_CHECKING:
+    import jsonschema_rs
 
 Judge = Callable[[Any], bool | None]
 """Whether a value is valid, or `None` if the validator cannot tell."""
 
 
-def judge_for(schema: dict[str, Any], *, formats: bool = False) -> Judge:
+def validator_for(schema: dict[str, Any], *, formats: bool = False) -> "jsonschema_rs.Validator | None":
+    """`None` for a schema that cannot be compiled."""
     import jsonschema_rs
 
     # An unknown dialect would be looked up, and the validator cannot read a lone surrogate.
@@ -23,9 +27,12 @@ def judge_for(schema: dict[str, Any], *, formats: bool = False) -> Judge:
     for dialect in (declared,) if declared else (DRAFT_2020, DRAFT_2019, DRAFT_4):
         with suppress(ValueError, jsonschema_rs.ReferencingError):
             known = {**readable, "$schema": dialect.uri}
-            validator = jsonschema_rs.validator_for(known, retriever=_refuse, validate_formats=formats)
-            break
-    else:
+            return jsonschema_rs.validator_for(known, retriever=_refuse, validate_formats=formats)
+    return None
+
+
+def judge_for(schema: dict[str, Any], *, formats: bool = False) -> Judge:
+    if (validator := validator_for(schema, formats=formats)) is None:
         return lambda value: None
 
     def judge(value: Any) -> bool | None:
