@@ -1,0 +1,218 @@
+"""`proxy --print-config`: the typed command line as an entry of a client's config."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mcpcaliper.cli.login import SECRET_VARIABLE
+from mcpcaliper.cli.output import warn
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.secrets import Redactor, looks_secret
+from mcpcaliper.model.target import HttpTarget, StdioTarget
+from mcpcaliper.targets import typed
+from mcpcaliper.targets.clients.load import read_config
+from mcpcaliper.targets.clients.table import CLIENTS, CODEX, VS_CODE, Client, user_paths
+
+NAME = "mcpcaliper"
+TOKEN_VARIABLE = "MCPCALIPER_PROXY_TOKEN"
+_OTHER_SPELLINGS = {"geminicli": "gemini", "codexcli": "codex", "visualstudiocode": "vscode", "code": "vscode"}
+_PATH_OPTIONS = ("--config", "--lock", "--client-secret-file", "--token-file")
+_PLAIN_OPTIONS = ("--server", "--name", "--expose", "--for", "--scope", "--bin", "--client-id")
+_READ_OPTIONS = ("--env", "--header", "--mount", "--arg", "--http", "--print-config", *_PATH_OPTIONS, *_PLAIN_OPTIONS)
+
+
+def client_entry(client: str, arguments: Sequence[str]) -> str:
+    """The text to paste. `arguments` are the words after `proxy`. Where to paste it is said on stderr."""
+    chosen = _client_named(client)
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    options = [pair for pair in _pairs(arguments[:split]) if pair[0] != "--print-config"]
+    command = arguments[split + 1 :]
+    variables = _Variables(chosen)
+    if "--http" in dict(options):
+        entry = _remote_entry(dict(options), variables)
+        start = shlex.join([NAME, "proxy", *_words(options, command, _Variables(None))])
+        advice = [f"The client does not start an HTTP proxy. Keep this running: {start}"]
+    else:
+        entry = _local_entry(_words(options, command, variables), variables)
+        advice = ["Take the servers that the proxy serves out of that file, or their tools are loaded twice."]
+    root = chosen.roots[0][0]
+    places = [*map(str, user_paths(chosen, os.environ)[-1:]), *(f"a project's {p}" for p in chosen.project_files[-1:])]
+    where = f"Merge this into `{root}` of {' or of '.join(places) or 'the config'}, then restart {chosen.label}."
+    warn("\n".join([where, *variables.advice(), *advice]))
+    if chosen.format == "toml":
+        return "".join([f"[{root}.{NAME}]\n", *(f"{key} = {_toml(value)}\n" for key, value in entry.items())])
+    return json.dumps({root: {NAME: entry}}, indent=2) + "\n"
+
+
+def _client_named(typed_name: str) -> Client:
+    letters = re.sub(r"[\W_]", "", typed_name.lower())
+    for client in CLIENTS:
+        if _OTHER_SPELLINGS.get(letters, letters) == client.id.replace("-", ""):
+            return client
+    raise InputError(f"--print-config: unknown client {typed_name}; choose from {', '.join(c.id for c in CLIENTS)}")
+
+
+@dataclass
+class _Variables:
+    """What the entry names instead of holding."""
+
+    client: Client | None
+    passed_on: list[str] = field(default_factory=list)
+    """They reach the proxy through its environment."""
+    inline: list[str] = field(default_factory=list)
+    """They stand inside an argument or a header."""
+
+    def reference(self, name: str) -> str:
+        syntax = self.client.syntax if self.client else ()
+        return syntax[0].replace("VAR", name) if syntax else f"<{name}>"
+
+    def in_place_of(self, secret: str, label: str) -> str:
+        # The shell has expanded `$GITHUB_TOKEN` by now, but its value leads back to the name.
+        name = next((name for name, value in os.environ.items() if value == secret and looks_secret(name)), None)
+        if name is None:
+            stem = "_".join(["MCP", *re.findall(r"[A-Z\d]+", label.upper())])
+            name = stem if stem not in self.inline else f"{stem}_{len(self.inline) + 1}"
+        self.inline.append(name)
+        return self.reference(name)
+
+    def advice(self) -> Iterator[str]:
+        expands = bool(self.client and self.client.syntax)
+        exported = (self.passed_on if expands or self.client is CODEX else []) + (self.inline if expands else [])
+        if exported:
+            yield f"Set in the environment that the client starts in: {', '.join(dict.fromkeys(exported))}."
+        if blanks := [name for name in dict.fromkeys(self.passed_on + self.inline) if name not in exported]:
+            yield f"Fill in {', '.join(map(self.reference, blanks))}: secrets are not printed."
+
+
+def _pairs(words: Sequence[str]) -> Iterator[tuple[str, str | None]]:
+    """Each option that matters here with its value, and every other word after an empty option."""
+    rest = list(words)
+    while rest:
+        word = rest.pop(0)
+        option, equals, value = word.partition("=")
+        if option not in _READ_OPTIONS:
+            yield "", word
+        elif equals:
+            yield option, value
+        else:
+            has_value = rest and (option == "--arg" or not rest[0].startswith("-"))
+            yield option, rest.pop(0) if has_value else None
+
+
+def _words(options: Sequence[tuple[str, str | None]], command: Sequence[str], variables: _Variables) -> list[str]:
+    words: list[str] = []
+    package_arguments = iter(_server_arguments([v or "" for option, v in options if option == "--arg"], variables))
+    for option, value in options:
+        words += [option] if option else []
+        if value is not None:
+            words.append(next(package_arguments) if option == "--arg" else _value(option, value, variables))
+    given = dict(options)
+    if "--client-id" in given and "--client-secret-file" not in given and SECRET_VARIABLE in os.environ:
+        variables.passed_on.append(SECRET_VARIABLE)
+    if command:
+        program = shutil.which(command[0])
+        words += ["--", _absolute(program) if program else _if_path(command[0])]
+        words += _server_arguments(command[1:], variables)
+    return words
+
+
+def _value(option: str, value: str, variables: _Variables) -> str:
+    if option == "--env":
+        name, assigned, text = value.partition("=")
+        if assigned and not Redactor.for_target(StdioTarget(name="", command=(), env={name: text})).spans(text):
+            return f"{name}={_if_path(text) if re.search(r'[./]', text) else text}"
+        if not assigned and not re.fullmatch(r"[A-Z_][A-Z\d_]*", name):
+            typed.parse_env([name])  # refuses a secret that was pasted in place of a name
+        variables.passed_on.append(name)
+        return name
+    if option == "--header":
+        [(name, text)] = typed.parse_headers([value]).items()
+        if Redactor.for_target(HttpTarget(name="", url="", headers={name: text})).spans(text):
+            scheme = match[0] if (match := re.match(r"(?i)(?:bearer|basic|token) +", text)) else ""
+            text = scheme + variables.in_place_of(text.removeprefix(scheme), name)
+        return f"{name}: {text}"
+    if option == "--config":
+        # Clients hand a server few variables, so those that the file refers to must be asked for.
+        for target in read_config(value, environ=os.environ, cwd=Path.cwd()).targets:
+            variables.passed_on += target.source.variables if target.source else ()
+    if option in _PATH_OPTIONS or option == "--mount":
+        return _absolute(value)
+    return value if option else _server_arguments([value], variables)[0]
+
+
+def _server_arguments(words: Sequence[str], variables: _Variables) -> list[str]:
+    secrets = Redactor.for_target(StdioTarget(name="", command=tuple(words)))
+    result = []
+    for before, word in zip(["", *words], words, strict=False):
+        if spans := secrets.spans(word):
+            pieces, done = [], 0
+            for start, end in spans:
+                label = re.search(r"([\w-]+)[= ]$", word[done:start] if start else f"{before} ")
+                name = label[1] if label and looks_secret(label[1]) and not secrets.spans(label[1]) else "secret"
+                pieces += [word[done:start], variables.in_place_of(word[start:end], name)]
+                done = end
+            result.append("".join(pieces) + word[done:])
+        elif before == "-m" or (not before and word in ("run", "exec", "tool")):  # also where a folder has that name
+            result.append(word)
+        else:
+            flag = match[0] if (match := re.match(r"--[\w-]+=", word)) else ""
+            result.append(flag + _if_path(word.removeprefix(flag)))
+    return result
+
+
+def _if_path(word: str) -> str:
+    """Clients start servers in a folder of their own choice, so no path may stay relative."""
+    return _absolute(word) if re.match(r"(?:\.\.?|~)[/\\]", word) or os.path.lexists(word) else word
+
+
+def _absolute(path: str) -> str:
+    # Not resolved: the Python of a virtual environment is a link, and its target is another environment.
+    return os.path.abspath(os.path.expanduser(path))  # noqa: PTH100, PTH111
+
+
+def _local_entry(words: Sequence[str], variables: _Variables) -> dict[str, Any]:
+    client = variables.client
+    script = shutil.which(NAME, path=sysconfig.get_path("scripts"))
+    program, *arguments = [script] if script else [sys.executable, "-m", NAME]
+    entry: dict[str, Any] = {"type": "stdio"} if client is VS_CODE else {}
+    entry |= {"command": _absolute(program), "args": [*arguments, "proxy", *words]}
+    names = list(dict.fromkeys(variables.passed_on))
+    if names and client is CODEX:
+        entry["env_vars"] = names
+    elif names:
+        entry["env"] = {name: variables.reference(name) for name in names}
+    return entry
+
+
+def _remote_entry(options: dict[str, str | None], variables: _Variables) -> dict[str, Any]:
+    client = variables.client
+    assert client is not None
+    if not client.url_keys:
+        raise InputError(f"{client.label}'s config takes no URL; leave out --http, and it starts the proxy itself")
+    host, _, port = (options["--http"] or "").rpartition(":")
+    if not port.isdecimal() or not 0 < int(port) < 65536:
+        raise InputError("--print-config needs a fixed port: write --http PORT or --http HOST:PORT")
+    loopback = re.fullmatch(r"|localhost|127\.[\d.]+|\[::1\]", host)
+    host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
+    entry: dict[str, Any] = {"type": "http"} if client.needs_type or client.id in ("vscode", "gemini") else {}
+    entry[client.url_keys[0]] = f"http://{host}:{int(port)}/mcp"
+    if not loopback or "--token-file" in options or os.environ.get(TOKEN_VARIABLE):
+        variables.passed_on.append(TOKEN_VARIABLE)
+        if client is CODEX:
+            entry["bearer_token_env_var"] = TOKEN_VARIABLE
+        else:
+            entry["headers"] = {"Authorization": f"Bearer {variables.reference(TOKEN_VARIABLE)}"}
+    return entry
+
+
+def _toml(value: str | list[str]) -> str:
+    """JSON's strings and arrays are TOML's, except that TOML has no surrogate pairs and escapes DEL."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
