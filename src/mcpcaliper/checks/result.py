@@ -49,6 +49,8 @@ class TokenCost:
     """Low and high. Claude's tokenizer is not public."""
     exact: bool = True
     """False if a text had to be counted in pieces. A finding then says so."""
+    through_proxy: int | None = None
+    """A typical task through the proxy: its list, one search and one load. `None` without a tool."""
 
     @property
     def ratio(self) -> float | None:

@@ -57,7 +57,8 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
     model_text = "" if all_for_model else compact(model_view(tools))
     totals = (shipped_text, floor_text(tools), snapshot.instructions or "", model_text)
     parts = (compact(value) for tool in tools if isinstance(tool, dict) for _, value in _parts(tool))
-    counter = TokenCounter(options.tokenizer, only=chain(totals, texts, parts))
+    task = _typical_task(tools, texts)
+    counter = TokenCounter(options.tokenizer, only=chain(totals, texts, parts, task))
     floor, instructions, for_model = map(counter.count, totals[1:])
     alone = [counter.count(text) for text in texts]
     shipped = _count_list(texts, alone, counter)
@@ -81,7 +82,20 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
         dearest=dearest,
         claude_estimate=(round(for_model * low), round(for_model * high)),
         exact=counter.exact,
+        through_proxy=sum(map(counter.count, task)) if task else None,
     )
+
+
+def _typical_task(tools: Sequence[Any], texts: Sequence[str]) -> tuple[str, ...]:
+    """What the model reads through the proxy: its list, a search that finds tools of middling size, and one load."""
+    from mcpcaliper.checks.disclosure import fixed_tools, hit_line  # which imports this module
+
+    by_size = sorted((index for index, tool in enumerate(tools) if tool_name(tool)), key=lambda at: len(texts[at]))
+    if not by_size:
+        return ()
+    middle = len(by_size) // 2
+    hits = (hit_line(tools[index]["name"], tools[index]) for index in by_size[max(middle - 2, 0) : middle + 3])
+    return compact(fixed_tools(["server"], read_only=False)), "\n".join(hits), texts[by_size[middle]]
 
 
 def _count_list(texts: Sequence[str], alone: Sequence[int], counter: TokenCounter) -> int:

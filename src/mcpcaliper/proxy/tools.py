@@ -1,6 +1,7 @@
 """The tools that the client sees: search, load and call, and those that are listed directly."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -160,10 +161,8 @@ def _tidied(arguments: Json) -> Json:
     """Models send null for what they leave out, and a nested object as JSON text."""
     given = {key: value for key, value in arguments.items() if value is not None}
     if isinstance(text := given.get("arguments"), str):
-        try:
+        with suppress(ValueError, TooDeepError):  # the check that follows says that it is no object
             given["arguments"] = Parser().parse(text or "{}")
-        except (ValueError, TooDeepError):
-            pass  # the check that follows says that it is no object
     return given
 
 

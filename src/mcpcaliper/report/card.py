@@ -187,6 +187,14 @@ def _add_tokens(page: Page, cost: TokenCost, before: int | None, verbose: bool) 
     low, high = cost.claude_estimate
     if high:
         page.row("", f"Claude: an estimated {low:,} to {high:,}", Span("for the fields a model sees", "faint"))
+    if (task := cost.through_proxy) is not None:
+        pays = task < cost.shipped
+        gain = (
+            Span(f"{min(1 - task / cost.shipped, 0.99):.0%} less", "good")
+            if pays
+            else Span("it would not pay", "faint")
+        )
+        page.row("Proxy", f"a typical task would cost {task:,}", gain)
     _add_dearest(page, cost.dearest if verbose else cost.dearest[:_DEAREST])
 
 

@@ -115,6 +115,7 @@ def _tokens(cost: TokenCost) -> dict[str, Any]:
         "instructions": cost.instructions,
         "context_window": cost.context_window,
         "window_share": round(cost.window_share, 6),
+        "through_proxy": cost.through_proxy,
         "claude_estimate": {"low": low, "high": high},
         "dearest": [{"tool": tool.name, "tokens": tool.tokens, "parts": dict(tool.parts)} for tool in cost.dearest],
     }
