@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from mcpcaliper.model.attempt import Attempt, States
 from mcpcaliper.model.secrets import Redactor
-from mcpcaliper.model.snapshot import Snapshot
-from mcpcaliper.model.target import DisabledTarget, SavedTarget, UnmeasuredTarget
+from mcpcaliper.model.snapshot import Snapshot, tool_name
+from mcpcaliper.model.target import DisabledTarget, SavedTarget, ToolFilter, UnmeasuredTarget
 from mcpcaliper.model.vocabulary import Liveness, State
 from mcpcaliper.probe.failure import Failure
 
@@ -42,27 +42,34 @@ def known_attempt(target: SavedTarget | UnmeasuredTarget) -> Attempt:
     )
 
 
-def as_listed(attempt: Attempt, snapshot: Snapshot, redactor: Redactor) -> Attempt:
-    def scrub(entries: tuple[object, ...] | None) -> tuple[object, ...] | None:
-        return None if entries is None else tuple(redactor.data(list(entries)))
-
+def as_listed(attempt: Attempt, snapshot: Snapshot) -> Attempt:
     return replace(
         attempt,
         outcome="listed",
         evidence=f"tools/list gave {_count_tools(snapshot)}",
         liveness="live",
         states=States("yes", "yes", "yes"),
-        snapshot=replace(
-            snapshot,
-            tools=scrub(snapshot.tools) or (),
-            prompts=scrub(snapshot.prompts),
-            resources=scrub(snapshot.resources),
-            resource_templates=scrub(snapshot.resource_templates),
-            instructions=redactor.data(snapshot.instructions),
-            protocol_version=redactor.data(snapshot.protocol_version),
-            server_info=redactor.data(snapshot.server_info),
-            capabilities=redactor.data(snapshot.capabilities),
-        ),
+        snapshot=snapshot,
+    )
+
+
+def as_shown(snapshot: Snapshot, chosen: ToolFilter | None, redactor: Redactor) -> Snapshot:
+    """With only the tools that the user's config lets through, and none of the user's secrets."""
+
+    def scrub(entries: tuple[object, ...] | None) -> tuple[object, ...] | None:
+        return None if entries is None else tuple(redactor.data(list(entries)))
+
+    tools = tuple(tool for tool in snapshot.tools if chosen.keeps(tool_name(tool))) if chosen else snapshot.tools
+    return replace(
+        snapshot,
+        tools=scrub(tools) or (),
+        prompts=scrub(snapshot.prompts),
+        resources=scrub(snapshot.resources),
+        resource_templates=scrub(snapshot.resource_templates),
+        instructions=redactor.data(snapshot.instructions),
+        protocol_version=redactor.data(snapshot.protocol_version),
+        server_info=redactor.data(snapshot.server_info),
+        capabilities=redactor.data(snapshot.capabilities),
     )
 
 

@@ -1,6 +1,7 @@
 """Packages and confined commands: install, run in the sandbox, and say what the sandbox had to do with a failure."""
 
 import asyncio
+import contextlib
 import functools
 import time
 from collections.abc import Mapping
@@ -18,6 +19,7 @@ from mcpcaliper.probe.conversation import converse
 from mcpcaliper.probe.failure import Failure
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.probe.placeholders import dummies
+from mcpcaliper.probe.stay import Stay
 from mcpcaliper.sandbox.base import Confined, Job, Sandbox
 from mcpcaliper.sandbox.choose import choose_sandbox
 from mcpcaliper.sandbox.installed import Installed, InstallError
@@ -29,7 +31,7 @@ _MAX_STARTS = 8  # many servers name one missing variable at a time
 
 
 async def probe_confined(
-    target: PackageTarget | StdioTarget, options: ProbeOptions, redactor: Redactor, blank: Attempt
+    target: PackageTarget | StdioTarget, options: ProbeOptions, redactor: Redactor, blank: Attempt, stay: Stay | None
 ) -> Attempt:
     grants = target.grants or Grants()
     try:
@@ -39,7 +41,7 @@ async def probe_confined(
     except InputError as refusal:
         return as_failed(blank, Failure("skipped", str(refusal), transport="unknown"), redactor)
     trial = _Trial(
-        target, sandbox, options, redactor, replace(blank, launch=LaunchRecord(sandbox=sandbox.profile(grants)))
+        target, sandbox, options, redactor, replace(blank, launch=LaunchRecord(sandbox=sandbox.profile(grants))), stay
     )
     if isinstance(target, PackageTarget):
         return await trial.install_and_run(target)
@@ -78,17 +80,27 @@ class _Trial:
     options: ProbeOptions
     redactor: Redactor
     blank: Attempt
+    stay: Stay | None
 
     async def install_and_run(self, target: PackageTarget) -> Attempt:
         from mcpcaliper.sandbox.workspace import workspace
 
         self.record(package=f"{target.ecosystem}:{target.package}")
         start = time.monotonic()
-        async with workspace() as folder:
-            installed = await self._install(target, folder)
+        async with contextlib.AsyncExitStack() as folders:
+            if self.stay and self.stay.installed:
+                folder, installed = self.stay.installed
+            else:
+                folder = await folders.enter_async_context(workspace())
+                outcome = await self._install(target, folder)
+                if isinstance(outcome, Failure):
+                    blank = replace(self.blank, timings={"install": time.monotonic() - start})
+                    return as_failed(blank, self._for_packages(outcome), self.redactor)
+                installed = outcome
+                if self.stay:
+                    self.stay.installed = folder, installed
+                    self.stay.folders.push_async_exit(folders.pop_all())
             timings = {"install": time.monotonic() - start}
-            if isinstance(installed, Failure):
-                return as_failed(replace(self.blank, timings=timings), self._for_packages(installed), self.redactor)
             self.record(version=installed.version, dependencies_sha256=installed.dependencies_sha256)
             job = Job(
                 command=(*installed.command, *target.arguments),
@@ -147,7 +159,9 @@ class _Trial:
                     cwd=confined.cwd,
                     whole_env=True,
                 )
-                attempt = await converse(host, self.options, self.redactor, self.blank, reconsider=reconsider)
+                attempt = await converse(
+                    host, self.options, self.redactor, self.blank, reconsider=reconsider, stay=self.stay
+                )
         except InstallError as error:
             attempt = as_failed(self.blank, _explain_install(error), self.redactor)
         return attempt, wanted

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.deviation import Deviation
 from mcpcaliper.model.secrets import Redactor
-from mcpcaliper.model.snapshot import Snapshot, tool_name
+from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.target import HttpTarget, StdioTarget
-from mcpcaliper.probe.attempts import as_failed, as_listed, safe_line
+from mcpcaliper.probe.attempts import as_failed, as_listed, as_shown, safe_line
 from mcpcaliper.probe.failure import Failure
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.wire.failures import StatusError, WireError
@@ -18,7 +18,9 @@ from mcpcaliper.wire.listing import take_snapshot
 from mcpcaliper.wire.stdio import StdioChannel, StdioConnection
 
 if TYPE_CHECKING:
+    from mcpcaliper.probe.stay import Stay
     from mcpcaliper.wire.addresses import AddressPolicy
+    from mcpcaliper.wire.oauth import Authorizer
     from mcpcaliper.wire.remote import HttpConnection
 
 
@@ -38,7 +40,9 @@ def _policy(target: HttpTarget, options: ProbeOptions) -> "AddressPolicy":
     return AddressPolicy(options.allow_private)
 
 
-async def converse_with_oauth(target: HttpTarget, options: ProbeOptions, redactor: Redactor, blank: Attempt) -> Attempt:
+async def converse_with_oauth(
+    target: HttpTarget, options: ProbeOptions, redactor: Redactor, blank: Attempt, stay: "Stay | None"
+) -> Attempt:
     """Start over after each new token. The attempt is that of the last conversation."""
     from mcpcaliper.probe import remote
     from mcpcaliper.wire.oauth import Authorizer, asks_for_token
@@ -53,7 +57,9 @@ async def converse_with_oauth(target: HttpTarget, options: ProbeOptions, redacto
     while True:
         sent = replace(target, headers=others | {"Authorization": f"Bearer {oauth.token}"}) if oauth.token else target
         refusals: list[StatusError] = []
-        attempt = await converse(sent, options, redactor.plus(oauth.secrets), blank, refusals.append)
+        attempt = await converse(
+            sent, options, redactor.plus(oauth.secrets), blank, refusals.append, stay=stay, oauth=oauth
+        )
         if not (refusals and asks_for_token(refusals[0])) or (own_credential and not options.login.grant):
             return attempt
         if not await oauth.renew(refusals[0]):
@@ -72,6 +78,9 @@ async def converse(
     blank: Attempt,
     on_refusal: Callable[[StatusError], None] | None = None,
     reconsider: Callable[[Failure, StdioChannel], Failure] | None = None,
+    *,
+    stay: "Stay | None" = None,
+    oauth: "Authorizer | None" = None,
 ) -> Attempt:
     """`on_refusal` hears of an HTTP error from the target's own origin that ended the conversation.
 
@@ -83,9 +92,19 @@ async def converse(
     timings: dict[str, float] = {}
     result: Snapshot | Failure | None = None
     logged = None
+    staying = False
+
+    def show(snapshot: Snapshot) -> Snapshot:
+        return as_shown(snapshot, target.tool_filter, redactor.plus(oauth.secrets) if stay and oauth else redactor)
+
     try:
         async with asyncio.timeout_at(start + options.timeout):
             session = await connection.open(options.timeout)
+        if stay:
+            staying = True
+            if oauth and oauth.token and not isinstance(connection, StdioConnection):
+                connection.client.renew_token = oauth.successor
+            await stay.use(session, show, start + options.timeout)
         opened = clock()
         head_start = connection.channel.process.head_start if isinstance(connection, StdioConnection) else 0.0
         timings["connect"] = opened - start + head_start
@@ -98,6 +117,9 @@ async def converse(
             timings["cold"] = clock() - start
             timings |= await warm_timings(session, connection.client, start + options.timeout)
     except (WireError, TimeoutError) as error:
+        staying = False
+        if stay and oauth:
+            redactor = redactor.plus(oauth.secrets)
         if on_refusal and isinstance(error, StatusError):
             assert not isinstance(connection, StdioConnection)
             if not connection.client.left_home:
@@ -106,7 +128,7 @@ async def converse(
         if reconsider and isinstance(connection, StdioConnection):
             result = reconsider(result, connection.channel)
     finally:
-        await connection.close(politely=isinstance(result, Snapshot))
+        await connection.close(politely=staying or isinstance(result, Snapshot))
     if options.latencies and not isinstance(connection, StdioConnection) and connection.client.not_before > clock():
         timings["retry_after"] = max(connection.client.not_before - clock(), 0.0)
     channel = connection.channel
@@ -118,9 +140,7 @@ async def converse(
     )
     attempt = replace(blank, deviations=deviations, timings=timings)
     if isinstance(result, Snapshot):
-        if chosen := target.tool_filter:
-            result = replace(result, tools=tuple(tool for tool in result.tools if chosen.keeps(tool_name(tool))))
-        return as_listed(attempt, result, redactor)
+        return as_listed(attempt, show(result))
     return as_failed(attempt, result, redactor, heard=channel.heard, negotiated=channel.version is not None)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import errno
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.secrets import Redactor
@@ -19,6 +20,9 @@ from mcpcaliper.model.target import (
 from mcpcaliper.probe.attempts import known_attempt, safe_line, utc_now
 from mcpcaliper.probe.conversation import converse, converse_with_oauth
 from mcpcaliper.probe.options import ProbeOptions
+
+if TYPE_CHECKING:
+    from mcpcaliper.probe.stay import Stay
 
 
 async def probe_all(
@@ -42,8 +46,11 @@ async def probe_all(
     return [task.result() for task in tasks]
 
 
-async def probe(target: Target, options: ProbeOptions) -> Attempt:
-    """List what one target offers. No tool is called, and no process is left."""
+async def probe(target: Target, options: ProbeOptions, stay: "Stay | None" = None) -> Attempt:
+    """List what one target offers. No tool is called, and no process is left.
+
+    With `stay`, the open session is handed over instead, and the attempt says how it ended.
+    """
     if isinstance(target, SavedTarget | UnmeasuredTarget):
         return known_attempt(target)
     redactor = Redactor.for_target(target)
@@ -55,7 +62,7 @@ async def probe(target: Target, options: ProbeOptions) -> Attempt:
         address=redactor.text(target.address),
     )
     try:
-        return await _dispatch(target, options, redactor, blank)
+        return await _dispatch(target, options, redactor, blank, stay)
     except Exception as error:  # noqa: BLE001 - our own bug is this target's outcome, and spares the others
         advice = "This is a fault of mcpcaliper or of this machine, and says nothing about the server."
         if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
@@ -63,19 +70,23 @@ async def probe(target: Target, options: ProbeOptions) -> Attempt:
         return replace(blank, evidence=safe_line(f"{type(error).__name__}: {error}", redactor), advice=advice)
 
 
-async def _dispatch(target: Target, options: ProbeOptions, redactor: Redactor, blank: Attempt) -> Attempt:
+async def _dispatch(
+    target: Target, options: ProbeOptions, redactor: Redactor, blank: Attempt, stay: "Stay | None"
+) -> Attempt:
     if isinstance(target, RegistryTarget):
         from mcpcaliper.registry.lookup import resolve
 
-        found = await resolve(target, registry=options.registry, timeout=options.timeout)
-        attempt = await probe(found, options)
+        found = (stay and stay.resolved) or await resolve(target, registry=options.registry, timeout=options.timeout)
+        if stay and not isinstance(found, UnmeasuredTarget):
+            stay.resolved = found
+        attempt = await probe(found, options, stay)
         return replace(attempt, address=attempt.address or blank.address)
     if isinstance(target, PackageTarget) or (isinstance(target, StdioTarget) and target.grants):
         from mcpcaliper.probe.confined import probe_confined
 
-        return await probe_confined(target, options, redactor, blank)
+        return await probe_confined(target, options, redactor, blank, stay)
     if isinstance(target, HttpTarget) and options.login:
-        return await converse_with_oauth(target, options, redactor, blank)
+        return await converse_with_oauth(target, options, redactor, blank, stay)
     if isinstance(target, StdioTarget | HttpTarget):
-        return await converse(target, options, redactor, blank)
+        return await converse(target, options, redactor, blank, stay=stay)
     raise TypeError(f"cannot probe a {type(target).__name__}")

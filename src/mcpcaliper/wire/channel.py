@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, ClassVar
 
 from mcpcaliper.model.deviation import DeviationLog
@@ -35,19 +35,38 @@ class Channel(ABC):
         self._failure: WireError | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._notified = False
+        self._lasting = False
+        self._extra_headers: dict[int, Mapping[str, str]] = {}
+        self.on_failure: Callable[[WireError], None] | None = None
+        """Hears that the channel can carry no more."""
 
-    async def request(self, method: str, params: Message | None = None) -> Any:
+    @property
+    def failure(self) -> WireError | None:
+        return self._failure
+
+    def make_lasting(self) -> None:
+        """From now on requests may have effects: none is sent twice, and the server hears of one that is given up."""
+        self._lasting = True
+
+    async def request(
+        self, method: str, params: Message | None = None, headers: Mapping[str, str] | None = None
+    ) -> Any:
         """The result of one request. Raises a `WireError`; the caller sets the deadline."""
         if self._failure:
             raise self._failure
         self.requests_sent += 1
         id_, self.last_method = self.requests_sent, method
         self._waiting[id_] = waiting = asyncio.get_running_loop().create_future()
+        self._extra_headers[id_] = headers or {}
         try:
             await self._send({"jsonrpc": "2.0", "id": id_, "method": method, "params": params or {}})
             reply = await waiting
+        except asyncio.CancelledError:
+            if self._lasting and not self._failure and (waiting.cancelled() or not waiting.done()):
+                self._cancel(id_)
+            raise
         finally:
-            del self._waiting[id_]
+            del self._waiting[id_], self._extra_headers[id_]
         if isinstance(reply, WireError):
             raise reply
         if reply.get("result") is None and reply.get("error") is not None:
@@ -76,6 +95,11 @@ class Channel(ABC):
         elif self.on_notification:
             self.on_notification(message)
 
+    def _cancel(self, id_: int) -> None:
+        self._notified = True
+        message = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id_}}
+        self._in_background(self._send_quietly(message))
+
     def _is_answered(self, id_: int) -> bool:
         return self._waiting[id_].done()
 
@@ -85,6 +109,8 @@ class Channel(ABC):
         for waiting in self._waiting.values():
             if not waiting.done():
                 waiting.set_result(self._failure)
+        if self.on_failure:
+            self.on_failure(self._failure)
 
     def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

@@ -81,6 +81,13 @@ class BrokenReplyError(WireError):
     """The connection ended inside a response's body."""
 
 
+class SessionExpiredError(WireError):
+    """The server no longer knows our session, and so did not take the request."""
+
+    def __init__(self) -> None:
+        super().__init__("http-error", "the server ended our session")
+
+
 class ProcessEndedError(WireError):
     """The server's process exited, or closed its output, before it answered."""
 

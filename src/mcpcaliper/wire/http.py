@@ -3,18 +3,26 @@
 import asyncio
 import base64
 import contextlib
+import itertools
 import json
 import re
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable, Mapping
 from typing import Any
 
 import httpx2
 
 from mcpcaliper.model.limits import MAX_TOTAL_BYTES
-from mcpcaliper.model.vocabulary import Outcome
+from mcpcaliper.model.vocabulary import MODERN_REVISION, Outcome
 from mcpcaliper.wire import http_body
 from mcpcaliper.wire.channel import Channel
-from mcpcaliper.wire.failures import METHOD_NOT_FOUND, ConnectError, StatusError, TooLargeError, WireError
+from mcpcaliper.wire.failures import (
+    METHOD_NOT_FOUND,
+    ConnectError,
+    SessionExpiredError,
+    StatusError,
+    TooLargeError,
+    WireError,
+)
 from mcpcaliper.wire.http_client import SESSION_HEADER, HttpClient, origin
 from mcpcaliper.wire.messages import Message, MessageReader
 from mcpcaliper.wire.session import META_PREFIX, initialize
@@ -58,6 +66,16 @@ class _HttpChannel(Channel):
         self._client = client
         self._reader = MessageReader(client.log)
 
+    def make_lasting(self) -> None:
+        super().make_lasting()
+        self._client.may_retry = False
+        self._client.redirects = frozenset({307, 308})  # the others may follow a request that was carried out
+
+    async def close(self, *, politely: bool) -> None:
+        if self._lasting:
+            self._fail(WireError("http-error", "the connection was closed"))
+        await super().close(politely=politely)
+
     def _headers(self, message: Message) -> dict[str, str]:
         headers = dict(_POST_HEADERS)
         params = message.get("params", {})
@@ -65,6 +83,7 @@ class _HttpChannel(Channel):
             headers |= {"MCP-Protocol-Version": modern, "Mcp-Method": message["method"]}
             if isinstance(name := params.get("name", params.get("uri")), str):
                 headers["Mcp-Name"] = header_value(name)
+            headers |= self._extra_headers.get(message["id"], {})
         elif self.version and _PLAIN_VALUE.fullmatch(self.version):
             headers["MCP-Protocol-Version"] = self.version
         return headers
@@ -115,18 +134,40 @@ class StreamableChannel(_HttpChannel):
                 ):
                     pass
 
-    async def request(self, method: str, params: Message | None = None) -> Any:
+    async def request(
+        self, method: str, params: Message | None = None, headers: Mapping[str, str] | None = None
+    ) -> Any:
         session_id = self._session_id
         try:
-            return await super().request(method, params)
+            return await super().request(method, params, headers)
         except StatusError as failure:
             unknown_method = failure.rpc is not None and failure.rpc.code == METHOD_NOT_FOUND
             if failure.status != 404 or not session_id or method == "initialize" or unknown_method:
                 raise
         # 404 means that the session has expired, and the client MUST then open a new one.
+        if self._lasting:
+            raise SessionExpiredError  # a new session may have other tools, so the caller starts over
         if self._session_id == session_id:
             await initialize(self)
-        return await super().request(method, params)
+        return await super().request(method, params, headers)
+
+    async def listen(self, on_open: Callable[[], None]) -> None:
+        """Before 2026-07-28: read the stream of messages that belong to no request, until it ends."""
+        async with self._client.exchange("GET", "GET", self._headers({}) | {"Accept": _EVENT_STREAM}) as response:
+            if not response.is_success or http_body.media_type(response) != _EVENT_STREAM:
+                raise await http_body.status_error("GET", response)
+            on_open()
+            parser = SseParser()
+            async with (
+                contextlib.aclosing(http_body.chunks(response, self.log)) as source,
+                contextlib.aclosing(http_body.events(source, parser)) as events,
+            ):
+                async for event in events:
+                    self._receive_event(event, parser)
+
+    def _cancel(self, id_: int) -> None:
+        if self.version != MODERN_REVISION:  # from then on, hanging up is the cancellation
+            super()._cancel(id_)
 
     async def notify(self, method: str) -> None:
         # Some servers never finish a response that has no content. The next request tells whether they work.
@@ -161,8 +202,12 @@ class StreamableChannel(_HttpChannel):
                 raise await http_body.status_error(label, response)
             if label == "initialize":
                 self._keep_session(response)
-            await self._read_reply(label, message["id"], response, parser)
-        for _ in range(_MAX_RESUMPTIONS):
+            try:
+                await self._read_reply(label, message["id"], response, parser)
+            except httpx2.TransportError:
+                if not (self._lasting and parser.last_id):
+                    raise
+        for _ in itertools.count() if self._lasting else range(_MAX_RESUMPTIONS):
             if self._is_answered(message["id"]):
                 return
             if not parser.last_id:
@@ -173,7 +218,8 @@ class StreamableChannel(_HttpChannel):
 
     async def _resume(self, label: str, id_: int, ended: SseParser) -> SseParser:
         """From 2025-11-25 a server may hang up on purpose, and expects to be asked for the rest."""
-        await asyncio.sleep((1000 if ended.retry_ms is None else ended.retry_ms) / 1000)
+        pause = (1000 if ended.retry_ms is None else ended.retry_ms) / 1000
+        await asyncio.sleep(max(pause, _DRAIN_SECONDS) if self._lasting else pause)
         headers = self._headers({}) | {"Accept": _EVENT_STREAM, "Last-Event-ID": ended.last_id or ""}
         parser = SseParser()
         async with self._client.exchange(f"resuming {label}", "GET", headers) as response:

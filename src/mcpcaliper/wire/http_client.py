@@ -9,7 +9,7 @@ import functools
 import os
 import ssl
 import time
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 
 import httpcore2
 import httpx2
@@ -91,6 +91,9 @@ class HttpClient:
         """The origin that a redirect led to and that did not get the user's credentials."""
         self.deadline = float("inf")
         self.may_retry = True
+        self.redirects = _REDIRECTS
+        self.renew_token: Callable[[str], Awaitable[str | None]] | None = None
+        """Given the `Authorization` value that got a 401, a token to try in its place."""
         self.not_before = 0.0
         """Until when, on the loop's clock, a `Retry-After` asked us to stay away."""
         self._home = origin(self.url)
@@ -124,7 +127,7 @@ class HttpClient:
         while True:
             may_retry = retry and self.may_retry and first_try is None
             try:
-                response = await self._follow(label, method, headers, body, url)
+                response = await self._authorized(label, method, headers, body, url)
             except ConnectError as failure:
                 self._record(f"{label}: {failure.evidence}")
                 if not may_retry or failure.outcome != "unreachable":
@@ -146,6 +149,23 @@ class HttpClient:
         finally:
             await response.aclose()
 
+    async def _authorized(
+        self, label: str, method: str, headers: Mapping[str, str], body: bytes | None, url: httpx2.URL | None
+    ) -> httpx2.Response:
+        response = await self._follow(label, method, headers, body, url)
+        if response.status_code != 401 or not self.renew_token or origin(response.url) != self._home:
+            return response
+        try:
+            token = await self.renew_token(response.request.headers.get("Authorization", ""))
+        except BaseException:
+            await response.aclose()
+            raise
+        if token is None:
+            return response
+        await response.aclose()
+        self._credentials["Authorization"] = f"Bearer {token}"
+        return await self._follow(label, method, headers, body, url)  # a 401 means that it was not applied
+
     async def _follow(
         self, label: str, method: str, headers: Mapping[str, str], body: bytes | None, url: httpx2.URL | None
     ) -> httpx2.Response:
@@ -160,7 +180,7 @@ class HttpClient:
             if origin(current) != origin(start):
                 merged.pop(SESSION_HEADER, None)
             response = await self._send(self._client.build_request(method, current, headers=merged, content=body))
-            if response.status_code not in _REDIRECTS or response.next_request is None:
+            if response.status_code not in self.redirects or response.next_request is None:
                 if url is None and current != start:
                     self.log.add("redirect", f"{start} redirects to {current}")
                     self.url = current
@@ -172,6 +192,8 @@ class HttpClient:
         raise WireError("http-error", evidence, "Look for a redirect loop, often over a trailing slash.")
 
     async def _send(self, request: httpx2.Request) -> httpx2.Response:
+        if self._client.is_closed:
+            raise WireError("http-error", "the connection was closed")
         try:
             response = await self._client.send(request, stream=True)
         except (httpx2.TransportError, ssl.SSLError) as error:

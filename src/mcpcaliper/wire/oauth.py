@@ -1,6 +1,6 @@
 """Which token a server gets, and when to fetch another.
 
-This runs between conversations, never inside one, so a login uses none of a server's time and changes no timing.
+A login runs between conversations, never inside one, so it uses none of a server's time and changes no timing.
 """
 
 import asyncio
@@ -86,6 +86,13 @@ class Authorizer:
                 self.problem = problem
                 return False
             return True
+
+    async def successor(self, refused: str) -> str | None:
+        """A token in place of one that ran out in mid-conversation. No login is started."""
+        async with _turn(str(self._url)):
+            self._refreshed = False
+            renewed = refused != f"Bearer {self.token}" or self._adopt_stored() or await self._refresh()
+            return self.token if renewed else None
 
     async def _log_in(self, refusal: StatusError) -> Grant:
         flows, earlier = await self._flows(), self._file.read()

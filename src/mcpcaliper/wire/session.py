@@ -1,5 +1,6 @@
 """The two ways to open a conversation: `server/discover` from 2026-07-28, `initialize` before."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,12 +34,14 @@ class Session:
     def modern(self) -> bool:
         return self.version == MODERN_REVISION
 
-    async def request(self, method: str, params: Message | None = None) -> Any:
+    async def request(
+        self, method: str, params: Message | None = None, headers: Mapping[str, str] | None = None
+    ) -> Any:
         """The result of one request, sent in the form of this session's era."""
         params = params or {}
         if self.modern:
             params = {**params, "_meta": {**params.get("_meta", {}), **_MODERN_META}}
-        return await self.channel.request(method, params)
+        return await self.channel.request(method, params, headers)
 
 
 async def discover(channel: Channel, *, retry: bool = True) -> Session | None:
