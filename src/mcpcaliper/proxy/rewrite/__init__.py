@@ -1,22 +1,21 @@
 """Rewrites tools so that one provider accepts them, and maps calls back."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 
-Json = dict[str, Any]
+from mcpcaliper.proxy.rewrite.forms import Json, Rewritten
 
-
-@dataclass(frozen=True, slots=True)
-class Rewritten:
-    name: str
-    """The name that the tool came with."""
-    tool: Json
-    """As it is listed."""
-    restore: Callable[[Json], Json] = dict
-    """Turns arguments for `tool` into arguments for the original. What it cannot read, it leaves for the validator."""
+__all__ = ["Rewritten", "rewrite_tools"]
 
 
-def rewrite_tools(tools: Sequence[Json], provider: str | None) -> tuple[list[Rewritten], list[str]]:
-    """The tools in their order, and notes for the user on what was lost or could not be mended."""
-    return [Rewritten(tool["name"], tool) for tool in tools], []
+def rewrite_tools(
+    tools: Sequence[Json], provider: str | None, *, server: str = "mcpcaliper"
+) -> tuple[list[Rewritten], list[str]]:
+    """The tools in their order, and notes for the user on what was lost or could not be mended.
+
+    `server` is the proxy's name in the client's config, which some clients put before each tool's name.
+    """
+    if provider is None:
+        return [Rewritten(tool["name"], tool) for tool in tools], []
+    from mcpcaliper.proxy.rewrite.listing import rewrite_for
+
+    return rewrite_for(tools, provider, server)
