@@ -12,7 +12,7 @@ from mcpcaliper.model.jsontext import compact
 Json = dict[str, Any]
 
 # What is left of 300 cl100k_base tokens for the servers' names, without and with the read-only call tool.
-_SERVER_TOKENS = {False: 80, True: 26}
+_SERVER_TOKENS = {False: 100, True: 54}
 _MAX_SERVERS, _MAX_SERVER_NAME = 40, 40
 _MAX_NAME, _MAX_PARAMETER, _MAX_PARAMETERS, _MAX_PURPOSE = 300, 40, 8, 140
 _SHORTEST_PURPOSE = 20

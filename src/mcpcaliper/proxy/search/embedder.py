@@ -26,7 +26,9 @@ class Embedder:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._known: dict[str, Any] = {}
         try:
-            self._tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer))
+            editable = tokenizers.Tokenizer.from_file(str(tokenizer))
+            editable.padding, editable.truncation = None, tokenizers.Truncation(max_length=_MAX_TOKENS)
+            self._tokenizer = editable.compile()
             self._session = runtime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
             self.query("a trial " * _MAX_TOKENS)  # an unfit model fails now, and not in mid-conversation
         except Exception as error:  # both libraries raise plain `Exception`s
@@ -44,8 +46,7 @@ class Embedder:
         import numpy
 
         encoded = self._tokenizer.encode(text.encode(errors="replace").decode())
-        tokens = [token for token, real in zip(encoded.ids, encoded.attention_mask, strict=True) if real] or [0]
-        ids = numpy.array([tokens[:-1][: _MAX_TOKENS - 1] + tokens[-1:]], dtype=numpy.int64)  # the end mark stays
+        ids = numpy.array([list(encoded.ids) or [0]], dtype=numpy.int64)
         inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         names = [output.name for output in self._session.get_outputs()]
         wanted = "sentence_embedding" if "sentence_embedding" in names else names[0]
