@@ -1,0 +1,114 @@
+"""`mcpcaliper proxy`."""
+
+import asyncio
+import contextlib
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mcpcaliper.cli.options import CommandAfterDashes, reach_options
+from mcpcaliper.cli.output import Output, warn
+from mcpcaliper.cli.proxy_targets import served_targets
+from mcpcaliper.cli.reach import Reach
+from mcpcaliper.cli.search import semantic_options, take_embedder
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.vocabulary import PROVIDERS
+from mcpcaliper.proxy.front_address import TOKEN_VARIABLE, listen
+
+
+class _KeepsItsWords(CommandAfterDashes):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        typed = tuple(args)
+        rest = super().parse_args(ctx, args)
+        ctx.params["typed"] = typed
+        return rest
+
+
+@click.command("proxy", cls=_KeepsItsWords)
+@click.argument("words", metavar="[TARGET]...", nargs=-1)
+@click.option("--lock", "lock_path", metavar="FILE", help="Withhold every tool that is new or differs from this lock.")
+@click.option("--expose", multiple=True, metavar="NAME", help="List this tool directly too. * matches any text.")
+@click.option("--expose-all", is_flag=True, help="List every tool directly, with no search.")
+@click.option("--for", "provider", type=click.Choice(PROVIDERS), help="Rewrite listed tools so that it accepts them.")
+@semantic_options
+@click.option("--http", "address", metavar="[HOST:]PORT", help="Serve HTTP at /mcp. HOST is 127.0.0.1 unless given.")
+@click.option("--token-file", metavar="FILE", help=f"The bearer token for --http.  [default: ${TOKEN_VARIABLE}]")
+@click.option("--print-config", "client", metavar="CLIENT", help="Print the entry for this client's config, and exit.")
+@reach_options
+def command(
+    words: tuple[str, ...],
+    command: tuple[str, ...] | None,
+    typed: tuple[str, ...],
+    lock_path: str | None,
+    expose: tuple[str, ...],
+    expose_all: bool,
+    provider: str | None,
+    address: str | None,
+    token_file: str | None,
+    client: str | None,
+    **values: Any,
+) -> int:
+    """Serve servers to a client behind tool_search, tool_load and tool_call.
+
+    Targets are as for `scan`. With --lock and no target, the servers that the lock names are served.
+    They are started without asking. Tools with hidden text are withheld.
+
+    \b
+    Examples:
+      mcpcaliper proxy -- node build/index.js
+      mcpcaliper proxy --config servers.json --print-config claude-code
+      mcpcaliper proxy --lock mcpcaliper.lock --http 8000
+    """
+    if token_file is not None and address is None:
+        raise InputError("--token-file applies only to --http")
+    if not (words or command is not None or values["configs"] or lock_path):
+        raise InputError("no server was named. Give a URL, a package, --config FILE, --lock FILE or a command after --")
+    for path in (*words, *values["configs"], lock_path, token_file):
+        if path in ("-", "/dev/stdin", "/dev/fd/0"):
+            raise InputError(f"{path}: the proxy reads nothing but its client's messages from stdin")
+    if client is not None:
+        from mcpcaliper.cli.client_entry import client_entry
+
+        Output(None).write(client_entry(client, typed))
+        return 0
+
+    from mcpcaliper.proxy import front_run
+    from mcpcaliper.proxy.approvals import Approvals
+    from mcpcaliper.proxy.fleet import Fleet
+    from mcpcaliper.proxy.gateway import Gateway
+
+    listener = None if address is None else listen(address, _token(token_file))
+    channel = listener or front_run.claim_stdio()
+    embedder = take_embedder(values)
+    reach = Reach.of(values)
+    targets = served_targets(reach, words, command, lock_path, listener, _parsed)
+    approvals = Approvals(lock_path, [target.name for target in targets], _say) if lock_path is not None else None
+    fleet = Fleet(targets, reach.options, approvals=approvals, embedder=embedder, say=_say)
+    gateway = Gateway(fleet, expose=expose, expose_all=expose_all, provider=provider, say=_say)
+    return asyncio.run(front_run.run(gateway, channel, _say))
+
+
+def _say(text: str) -> None:
+    with contextlib.suppress(OSError):  # a client may close stderr and go on talking
+        warn(text)
+
+
+def _parsed(arguments: Sequence[str]) -> dict[str, Any]:
+    """What another `proxy` command line asks for."""
+    return command.make_context("proxy", list(arguments), resilient_parsing=True).params
+
+
+def _token(path: str | None) -> str | None:
+    try:
+        token = (os.environ.get(TOKEN_VARIABLE, "") if path is None else Path(path).read_text("utf-8-sig")).strip()
+    except (OSError, UnicodeError) as error:
+        raise InputError(f"--token-file {path}: {getattr(error, 'strerror', 'not UTF-8 text')}") from None
+    if path is None and not token:
+        return None
+    if not re.fullmatch(r"[!-~]+", token):
+        raise InputError(f"{path or TOKEN_VARIABLE}: a token is one word of visible ASCII characters")
+    return token

@@ -1,0 +1,78 @@
+"""The little that changes in a message between the client's revision and an upstream's."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+from mcpcaliper.checks.values import SURROGATE
+from mcpcaliper.model.jsontext import compact
+from mcpcaliper.proxy.errors import INTERNAL_ERROR, INVALID_PARAMS, ProxyError
+from mcpcaliper.proxy.front_lists import LISTS
+from mcpcaliper.proxy.tools import Json
+
+_RESERVED = "io.modelcontextprotocol/"
+_SERVER_INFO = _RESERVED + "serverInfo"
+_OF_THIS_HOP = {"progressToken"} | {
+    _RESERVED + key for key in ("protocolVersion", "clientCapabilities", "clientInfo", "logLevel")
+}
+_CACHE_HINTS = {"ttlMs": 0, "cacheScope": "private"}
+_CACHEABLE = (*LISTS, "resources/read")
+_LEGACY_RESOURCE_NOT_FOUND = -32002
+
+
+def for_upstream(params: Mapping[str, Any]) -> Json:
+    """A request's params, without what describes the client's connection to the proxy."""
+    meta = {key: value for key, value in (params.get("_meta") or {}).items() if key not in _OF_THIS_HOP}
+    return {key: value for key, value in params.items() if key != "_meta"} | ({"_meta": meta} if meta else {})
+
+
+def for_client(method: str, result: Json, server_info: Json | None) -> Json:
+    """A result in the client's era. `server_info` is `None` for a legacy client."""
+    result = sendable(result)
+    if server_info is None:
+        return _legacy(method, dict(result))
+    meta = result.get("_meta")
+    kind = result.get("resultType") or "complete"
+    hints = _CACHE_HINTS if method in _CACHEABLE and kind == "complete" else {}
+    stamped = {**(meta if isinstance(meta, dict) else {}), _SERVER_INFO: server_info}
+    return {**hints, **result, "resultType": kind, "_meta": stamped}
+
+
+def error_code(code: int, *, modern: bool) -> int:
+    """2026-07-28 forbids the old code for a missing resource."""
+    return INVALID_PARAMS if modern and code == _LEGACY_RESOURCE_NOT_FOUND else code
+
+
+def sendable(value: Any) -> Any:
+    """With U+FFFD for each lone surrogate, which the SDK cannot write and its clients cannot read."""
+    try:
+        to_json(value)
+    except (PydanticSerializationError, UnicodeError):
+        return _without_surrogates(value)
+    return value
+
+
+def _without_surrogates(value: Any) -> Any:
+    if isinstance(value, str):
+        return SURROGATE.sub("\ufffd", value)
+    if isinstance(value, dict):
+        return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
+    return [_without_surrogates(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _legacy(method: str, result: Json) -> Json:
+    if result.pop("resultType", None) == "input_required":
+        raise ProxyError(INTERNAL_ERROR, "The server asks for more input, which needs a client of revision 2026-07-28")
+    for hint in _CACHE_HINTS if method in _CACHEABLE else ():
+        result.pop(hint, None)
+    if isinstance(meta := result.get("_meta"), dict) and _SERVER_INFO in meta:
+        result["_meta"] = {key: value for key, value in meta.items() if key != _SERVER_INFO}
+        if not result["_meta"]:
+            del result["_meta"]
+    if method == "tools/call" and not isinstance(result.get("structuredContent", {}), dict):
+        value = result.pop("structuredContent")
+        if value is not None:
+            result["structuredContent"] = {"result": value}
+            result["content"] = result.get("content") or [{"type": "text", "text": compact(value)}]
+    return result
