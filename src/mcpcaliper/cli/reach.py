@@ -14,6 +14,7 @@ from mcpcaliper.cli.output import Progress, warn
 from mcpcaliper.cli.sandboxing import Sandboxing, take_registry, take_sandboxing
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.limits import DEFAULT_TIMEOUT
 from mcpcaliper.model.target import HttpTarget, StdioTarget, Target
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.probe.run import probe_all
@@ -41,7 +42,7 @@ class Reach:
             registry=take_registry(values),
             limits=sandboxing.limits,
             unconfined=sandboxing.unconfined,
-            timeout=values.pop("timeout"),
+            timeout=values.pop("timeout") or DEFAULT_TIMEOUT,
             allow_private=values.pop("allow_private"),
             login=take_login(values),
         )
