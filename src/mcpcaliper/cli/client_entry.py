@@ -17,13 +17,15 @@ from mcpcaliper.cli.output import warn
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.secrets import Redactor, looks_secret
 from mcpcaliper.model.target import HttpTarget, StdioTarget
+from mcpcaliper.proxy.front_address import PATH, TOKEN_VARIABLE
 from mcpcaliper.targets import typed
 from mcpcaliper.targets.clients.load import read_config
 from mcpcaliper.targets.clients.table import CLIENTS, CODEX, VS_CODE, Client, user_paths
+from mcpcaliper.targets.saved import load_lock
 
 NAME = "mcpcaliper"
-TOKEN_VARIABLE = "MCPCALIPER_PROXY_TOKEN"
 _OTHER_SPELLINGS = {"geminicli": "gemini", "codexcli": "codex", "visualstudiocode": "vscode", "code": "vscode"}
+_ALWAYS_PASSED = ("HOME", "PATH", "USER", "USERPROFILE", "APPDATA")
 _PATH_OPTIONS = ("--config", "--lock", "--client-secret-file", "--token-file")
 _PLAIN_OPTIONS = ("--server", "--name", "--expose", "--for", "--scope", "--bin", "--client-id")
 _READ_OPTIONS = ("--env", "--header", "--mount", "--arg", "--http", "--print-config", *_PATH_OPTIONS, *_PLAIN_OPTIONS)
@@ -42,7 +44,7 @@ def client_entry(client: str, arguments: Sequence[str]) -> str:
         advice = [f"The client does not start an HTTP proxy. Keep this running: {start}"]
     else:
         entry = _local_entry(_words(options, command, variables), variables)
-        advice = ["Take the servers that the proxy serves out of that file, or their tools are loaded twice."]
+        advice = ["Keep the servers behind the proxy in a file that the client does not read, or it loads them too."]
     root = chosen.roots[0][0]
     places = [*map(str, user_paths(chosen, os.environ)[-1:]), *(f"a project's {p}" for p in chosen.project_files[-1:])]
     where = f"Merge this into `{root}` of {' or of '.join(places) or 'the config'}, then restart {chosen.label}."
@@ -115,6 +117,10 @@ def _words(options: Sequence[tuple[str, str | None]], command: Sequence[str], va
         if value is not None:
             words.append(next(package_arguments) if option == "--arg" else _value(option, value, variables))
     given = dict(options)
+    if (lock := given.get("--lock")) and os.path.lexists(lock):
+        # Only the recipes: the rest of a lock is the servers' text, which must not ask for variables.
+        recipes = json.dumps([server.reach for server in load_lock(lock)])
+        variables.passed_on += [name for name in re.findall(r"\$\{(\w+)\}", recipes) if name not in _ALWAYS_PASSED]
     if "--client-id" in given and "--client-secret-file" not in given and SECRET_VARIABLE in os.environ:
         variables.passed_on.append(SECRET_VARIABLE)
     if command:
@@ -140,12 +146,27 @@ def _value(option: str, value: str, variables: _Variables) -> str:
             text = scheme + variables.in_place_of(text.removeprefix(scheme), name)
         return f"{name}: {text}"
     if option == "--config":
-        # Clients hand a server few variables, so those that the file refers to must be asked for.
-        for target in read_config(value, environ=os.environ, cwd=Path.cwd()).targets:
-            variables.passed_on += target.source.variables if target.source else ()
+        variables.passed_on += _variables_of(value)
     if option in _PATH_OPTIONS or option == "--mount":
         return _absolute(value)
     return value if option else _server_arguments([value], variables)[0]
+
+
+def _variables_of(config: str) -> list[str]:
+    """Clients hand a server few variables, so those that its config refers to must be asked for."""
+    environ = {**dict.fromkeys(_mentioned_in(config), "unset"), **os.environ}
+    targets = read_config(config, environ=environ, cwd=Path.cwd()).targets
+    used = [name for target in targets if target.source for name in target.source.variables]
+    return [name for name in used if name not in _ALWAYS_PASSED]
+
+
+def _mentioned_in(path: str) -> list[str]:
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where a folder may not be entered)
+        raise InputError(f"{path}: is not a file that a client could start the proxy with")
+    try:
+        return re.findall(r"\{(?:env:)?([A-Za-z_]\w*)\}", Path(path).read_text(encoding="utf-8", errors="replace"))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
 
 
 def _server_arguments(words: Sequence[str], variables: _Variables) -> list[str]:
@@ -203,7 +224,7 @@ def _remote_entry(options: dict[str, str | None], variables: _Variables) -> dict
     loopback = re.fullmatch(r"|localhost|127\.[\d.]+|\[::1\]", host)
     host = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
     entry: dict[str, Any] = {"type": "http"} if client.needs_type or client.id in ("vscode", "gemini") else {}
-    entry[client.url_keys[0]] = f"http://{host}:{int(port)}/mcp"
+    entry[client.url_keys[0]] = f"http://{host}:{int(port)}{PATH}"
     if not loopback or "--token-file" in options or os.environ.get(TOKEN_VARIABLE):
         variables.passed_on.append(TOKEN_VARIABLE)
         if client is CODEX:
