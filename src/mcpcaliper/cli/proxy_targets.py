@@ -38,7 +38,7 @@ def served_targets(
     files = {os.path.realpath(target.source.path) for target in named if target.source}
     if circle := files & above:
         raise InputError(f"{min(circle)} is already served by the proxy that started this one")
-    kept = []
+    kept: list[Target] = []
     for target in named:
         if isinstance(target, DisabledTarget):
             warn(f"Skipped {target.name}: it is disabled.")

@@ -98,7 +98,7 @@ class Front:
         try:
             return for_client(ctx.method, await self._forward(ctx), self.server.server_info_stamp if modern else None)
         except ProxyError as error:
-            code = error_code(error.code, modern=modern)
+            code = error_code(ctx.method, error.code, modern=modern)
             raise MCPError(code, sendable(error.message), sendable(error.data)) from None
         except Exception as error:  # noqa: BLE001 - our own fault in one request must not end the conversation
             self._say(f"Internal error in {ctx.method}: {error!r}")

@@ -7,7 +7,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from mcpcaliper.checks.values import SURROGATE
 from mcpcaliper.model.jsontext import compact
-from mcpcaliper.proxy.errors import INTERNAL_ERROR, INVALID_PARAMS, ProxyError
+from mcpcaliper.proxy.errors import INTERNAL_ERROR, INVALID_PARAMS
 from mcpcaliper.proxy.front_lists import LISTS
 from mcpcaliper.proxy.tools import Json
 
@@ -28,20 +28,21 @@ def for_upstream(params: Mapping[str, Any]) -> Json:
 
 
 def for_client(method: str, result: Json, server_info: Json | None) -> Json:
-    """A result in the client's era. `server_info` is `None` for a legacy client."""
+    """An era-free result in the client's era. `server_info` is `None` for a legacy client."""
     result = sendable(result)
     if server_info is None:
         return _legacy(method, dict(result))
     meta = result.get("_meta")
-    kind = result.get("resultType") or "complete"
-    hints = _CACHE_HINTS if method in _CACHEABLE and kind == "complete" else {}
+    hints = _CACHE_HINTS if method in _CACHEABLE else {}
     stamped = {**(meta if isinstance(meta, dict) else {}), _SERVER_INFO: server_info}
-    return {**hints, **result, "resultType": kind, "_meta": stamped}
+    return {**hints, **result, "resultType": "complete", "_meta": stamped}
 
 
-def error_code(code: int, *, modern: bool) -> int:
+def error_code(method: str, code: int, *, modern: bool) -> int:
     """2026-07-28 forbids the old code for a missing resource."""
-    return INVALID_PARAMS if modern and code == _LEGACY_RESOURCE_NOT_FOUND else code
+    if modern and code == _LEGACY_RESOURCE_NOT_FOUND:
+        return INVALID_PARAMS if method == "resources/read" else INTERNAL_ERROR
+    return code
 
 
 def sendable(value: Any) -> Any:
@@ -62,14 +63,6 @@ def _without_surrogates(value: Any) -> Any:
 
 
 def _legacy(method: str, result: Json) -> Json:
-    if result.pop("resultType", None) == "input_required":
-        raise ProxyError(INTERNAL_ERROR, "The server asks for more input, which needs a client of revision 2026-07-28")
-    for hint in _CACHE_HINTS if method in _CACHEABLE else ():
-        result.pop(hint, None)
-    if isinstance(meta := result.get("_meta"), dict) and _SERVER_INFO in meta:
-        result["_meta"] = {key: value for key, value in meta.items() if key != _SERVER_INFO}
-        if not result["_meta"]:
-            del result["_meta"]
     if method == "tools/call" and not isinstance(result.get("structuredContent", {}), dict):
         value = result.pop("structuredContent")
         if value is not None:

@@ -40,7 +40,7 @@ def readable_entries(method: str, entries: list[Json], version: str) -> list[Jso
 
 
 def _well_typed(entry: Json) -> Json:
-    kept = {key: value for key, value in entry.items() if isinstance(value, _TYPES.get(key, object))}
+    kept: Json = {key: value for key, value in entry.items() if isinstance(value, _TYPES.get(key, object))}
     if "annotations" in kept:
         kept["annotations"] = _well_typed(kept["annotations"])
     if "arguments" in kept:
