@@ -12,7 +12,7 @@ from mcpcaliper.cli.output import Output
 from mcpcaliper.cli.reach import Reach
 from mcpcaliper.cli.results import FORMATS, load_checks, write_result
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.vocabulary import ChangeClass
+from mcpcaliper.model.vocabulary import SEVERITIES, ChangeClass
 from mcpcaliper.targets.typed import parse_target
 
 
@@ -20,6 +20,11 @@ from mcpcaliper.targets.typed import parse_target
 @click.argument("old")
 @click.argument("new", required=False)
 @allow_option
+@click.option(
+    "--fail-on",
+    type=click.Choice([*SEVERITIES, "never"]),
+    help="Taken so that one set of options serves every command. It is about findings, and a diff has none.",
+)
 @output_options(*FORMATS)
 @settings_options
 @reach_options
