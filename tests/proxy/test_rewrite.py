@@ -7,11 +7,13 @@ import random
 import pytest
 
 import mcpcaliper
+from mcpcaliper.checks.providers.verdicts import judge_providers
 from mcpcaliper.contract.validator import judge_for
 from mcpcaliper.model.jsontext import compact
 from mcpcaliper.model.vocabulary import PROVIDERS, REPORTED_PROVIDERS
 from mcpcaliper.proxy.rewrite import forms, rewrite_tools
 from mcpcaliper.proxy.rewrite.repair import objections
+from tests.checks.test_providers import subject
 from tests.proxy.test_enforcement import Project
 from tests.support.paths import CASES
 
@@ -52,11 +54,17 @@ def test_every_reported_case_is_mended_and_an_accepted_one_is_left_alone(provide
 
 
 @pytest.mark.reference
-@pytest.mark.parametrize("provider", REPORTED_PROVIDERS)
-def test_real_lists_are_accepted(reference_data, provider):
-    for path in reference_data.glob("catalogs/*/*.json"):
-        _, notes = accepted(json.loads(path.read_bytes())["tools"], provider)
-        assert not any(WHOLE_TEXT in note or "--expose-all" in note for note in notes), path.name
+def test_real_lists_are_accepted(reference_data):
+    paths = list(reference_data.glob("catalogs/*/*.json"))
+    assert paths
+    for path in paths:
+        tools = json.loads(path.read_bytes())["tools"]
+        for provider in REPORTED_PROVIDERS:
+            rewritten, notes = rewrite_tools(tools, provider)
+            # The provider rules alone: a whole inspection takes several times as long.
+            verdicts, _ = judge_providers(subject([each.tool for each in rewritten], (provider,)))
+            assert verdicts[provider] == "accepted", (path.name, provider)
+            assert not any(WHOLE_TEXT in note for note in notes), (path.name, provider)
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

@@ -7,6 +7,7 @@ from typing import Any
 from mcpcaliper.model.jsontext import Parser, TooDeepError
 
 Json = dict[str, Any]
+_KINDS: dict[type, str] = {dict: "object", list: "array", str: "string"}
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Branches(Form):
     branches: Sequence[tuple[Json, Form]]
 
     def restore(self, value: Any) -> Any:
-        kind = {dict: "object", list: "array", str: "string"}.get(type(value))
+        kind = _KINDS.get(type(value))
         fitting = [branch for branch in self.branches if branch[0].get("type") == kind]
         if len(fitting) > 1:
             fitting = [min(fitting, key=lambda branch: _misfit(branch[0], value))]

@@ -141,7 +141,7 @@ class _Builder:
         self._levels -= 1
 
         rest = None
-        others = {key: flat[key] for key in ("additionalProperties", "patternProperties") if key in flat}
+        others: Json = {key: flat[key] for key in ("additionalProperties", "patternProperties") if key in flat}
         is_open = others.get("additionalProperties") is not False and flat.get("unevaluatedProperties") is not False
         if others.get("patternProperties") or (is_open and (others or (is_root and "properties" not in flat))):
             rest = _unused("other_properties", declared)
@@ -216,7 +216,7 @@ class _Builder:
             return built
         if "anyOf" in built:
             return built | {"anyOf": [*built["anyOf"], {"type": "null"}]}
-        outer = {key: built[key] for key in ("title", "description") if key in built}
+        outer: Json = {key: built[key] for key in ("title", "description") if key in built}
         return {"anyOf": [{key: built[key] for key in built if key not in outer}, {"type": "null"}], **outer}
 
     def _text(self, flat: Json) -> Built:
