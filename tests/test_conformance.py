@@ -1,6 +1,7 @@
-"""The client scenarios of the official conformance suite, run against the installed command."""
+"""Scenarios of the official conformance suite, run against the installed command."""
 
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -27,6 +28,22 @@ SCENARIOS = {
     "auth/resource-mismatch": "resource-mismatch-rejected",
     "auth/metadata-issuer-mismatch": "sep-2468-client-validate-metadata-issuer",
 }
+UPSTREAM_SCENARIOS = {
+    "tools_call": "tool-add-numbers",
+    "http-invalid-tool-headers": "sep-2243-client-reject-invalid-tool",
+    "json-schema-2020-12-preservation": "json-schema-2020-12-client-$defs-preserved",
+}
+SERVER_SCENARIOS = (
+    "server-initialize",
+    "ping",
+    "tools-list",
+    "server-session-lifecycle",
+    "server-sse-multiple-streams",
+    "dns-rebinding-protection",
+    "caching",
+    "http-header-validation",
+)
+PROXY = [sys.executable, "-m", "tests.support.conformance_proxy"]
 
 
 @pytest.fixture(scope="module")
@@ -54,3 +71,31 @@ def test_client_scenario(suite, scenario, tmp_path, monkeypatch):
     assert SCENARIOS[scenario] in [check["id"] for check in checks if check["status"] == "SUCCESS"]
     (server,) = json.loads(report.read_text())["servers"]
     assert server["outcome"] == ("needs-credentials" if scenario.endswith("mismatch") else "listed"), server["evidence"]
+
+
+def run_with_proxy(command, folder):
+    path = os.pathsep.join([*filter(None, [os.getenv("PYTHONPATH")]), str(ROOT)])
+    environment = {**os.environ, "PYTHONPATH": path}
+    done = subprocess.run(without_network(command), capture_output=True, text=True, cwd=folder, env=environment)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def passed_checks(folder):
+    (results,) = folder.rglob("checks.json")
+    checks = json.loads(results.read_text())
+    assert [check for check in checks if check["status"] in ("FAILURE", "WARNING")] == [], folder.name
+    return [check["id"] for check in checks if check["status"] == "SUCCESS"]
+
+
+@pytest.mark.parametrize("scenario", UPSTREAM_SCENARIOS)
+def test_proxy_as_client(suite, scenario, tmp_path):
+    client = shlex.join([*PROXY, "client"])
+    options = ["--scenario", scenario, "--timeout", 90_000, "-o", tmp_path]
+    run_with_proxy([*suite, "client", "--command", client, *options], tmp_path)
+    assert UPSTREAM_SCENARIOS[scenario] in passed_checks(tmp_path)
+
+
+def test_proxy_as_server(suite, tmp_path):
+    run_with_proxy([*PROXY, "server", *suite, "--", *SERVER_SCENARIOS], tmp_path)
+    for scenario in SERVER_SCENARIOS:
+        assert passed_checks(tmp_path / scenario), scenario
