@@ -97,8 +97,7 @@ def command(
         }
         destination.write(dumps(document))
     else:
-        nothing = f"No tool matches. Try other words; there are {len(catalog.entries)} tools."
-        destination.write("\n".join(visible(line) for _, line in hits) or nothing, for_terminal=True)
+        destination.write("\n".join(visible(line) for _, line in hits) or catalog.no_match, for_terminal=True)
     return exit_codes.for_attempts(targets, attempts)
 
 

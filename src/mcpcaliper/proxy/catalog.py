@@ -1,6 +1,7 @@
 """The tools of all servers under the names that the model uses. Pure, and rebuilt whenever a list changes."""
 
 import re
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from mcpcaliper.proxy.search import Embedder, Index
 
 SEPARATOR = "__"
 _NEAREST = 5
+_searching = threading.Lock()  # searches run in threads, and all catalogs share one embedding model
 
 
 def prefixes(servers: Sequence[str]) -> dict[str, str]:
@@ -68,7 +70,12 @@ class Catalog:
 
     def search(self, query: str, limit: int) -> list[Entry]:
         entries = list(self.entries.values())
-        return [entries[place] for place in self._index.search(query, limit)]
+        with _searching:
+            return [entries[place] for place in self._index.search(query, limit)]
+
+    @property
+    def no_match(self) -> str:
+        return f"No tool matches. Try other words; there are {len(self.entries)} tools."
 
     def nearest(self, name: str) -> list[str]:
         """For a name that is not here: the same tool on any server, then like spellings, then like meanings."""

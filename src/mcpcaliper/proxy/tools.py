@@ -1,5 +1,6 @@
 """The tools that the client sees: search, load and call, and those that are listed directly."""
 
+import asyncio
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -84,9 +85,10 @@ class Tools:
 
     async def _search(self, query: str, limit: float) -> Json:
         catalog = await self._fleet.catalog()
-        hits = catalog.search(query, min(max(int(limit), 1), _MAX_LIMIT))
+        # The first search builds the index, which with a model takes seconds that calls should not wait for.
+        hits = await asyncio.to_thread(catalog.search, query, min(max(int(limit), 1), _MAX_LIMIT))
         lines = [hit_line(entry.name, entry.tool, read_only=entry.read_only) for entry in hits]
-        blocks = ["\n".join(lines) or f"No tool matches. Try other words; there are {len(catalog.entries)} tools."]
+        blocks = ["\n".join(lines) or catalog.no_match]
         if absent := self._fleet.absent():
             blocks.append("Not searched: " + "; ".join(f"{server} ({why})" for server, why in absent.items()))
         return _text(*blocks)
@@ -105,7 +107,7 @@ class Tools:
             return entry
         if withheld := catalog.withheld.get(name):
             raise _RefusedError(f"{name} is withheld, because {withheld.reason}. Only the user can change that.")
-        nearest = catalog.nearest(name)
+        nearest = await asyncio.to_thread(catalog.nearest, name)
         hint = f"The nearest are: {', '.join(nearest)}." if nearest else "Look for it with tool_search."
         raise _RefusedError(f"There is no tool {name[:200]}. {hint}")
 
