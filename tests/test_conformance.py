@@ -42,6 +42,7 @@ SERVER_SCENARIOS = (
     "dns-rebinding-protection",
     "caching",
     "http-header-validation",
+    "server-stateless",
 )
 PROXY = [sys.executable, "-m", "tests.support.conformance_proxy"]
 

@@ -41,9 +41,12 @@ def as_client(url):
 
 def as_server(*words):
     cut = words.index("--")
-    with proxy("--http", 0, "--", *upstream()) as process:
-        url = address_of(process)
+    diagnostic = ("--expose", "test_*", "--", *upstream(), "diagnostics")
+    with proxy("--http", 0, "--", *upstream()) as plain, proxy("--http", 0, *diagnostic) as exposing:
+        usual, with_diagnostics = address_of(plain), address_of(exposing)
         for scenario in words[cut + 1 :]:
+            # That one calls tools by name. Others call the first that is listed, and expect no error from it.
+            url = with_diagnostics if scenario == "server-stateless" else usual
             subprocess.run([*words[:cut], "server", "--url", url, "--scenario", scenario, "-o", scenario], timeout=60)
 
 

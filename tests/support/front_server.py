@@ -1,4 +1,4 @@
-"""front_server.py ERA: an upstream that answers with whatever a call tells it to, and logs what it receives."""
+"""front_server.py ERA [diagnostics]: an upstream that answers as a call tells it to, and logs what it receives."""
 
 import json
 import os
@@ -20,6 +20,16 @@ LISTS = {
     "prompts": [{"name": "greet", "arguments": [{"name": "who", "required": "yes"}]}],
     "resources": [{"uri": "note://a", "name": "a"}, {"uri": "note://nameless"}],
 }
+# What the conformance suite calls by name.
+DIAGNOSTICS = (
+    "missing_capability",
+    "streaming_elicitation",
+    "logging_tool",
+    "trigger_prompt_change",
+    "trigger_tool_change",
+)
+if "diagnostics" in sys.argv:
+    LISTS["tools"] += [{"name": f"test_{name}", "description": name, "inputSchema": OBJECT} for name in DIAGNOSTICS]
 PLACED = {
     "prompts/get": {"messages": [{"role": "user", "content": {"type": "text", "text": "hello"}}], "x": 1},
     "resources/read": {"contents": [{"uri": "note://a", "blob": "AAAA", "x": None}]},
@@ -36,9 +46,17 @@ def call(params):
     arguments = params["arguments"]
     if (token := params.get("_meta", {}).get("progressToken")) is not None:
         send(method="notifications/progress", params={"progressToken": token, "progress": 1, "message": "m", "x": 2})
-    if params["name"] == "grow":
-        LISTS[arguments["part"]].append({"name": "new", "inputSchema": OBJECT})
-        send(method=f"notifications/{arguments['part']}/list_changed")
+    triggers = {"test_trigger_prompt_change": "prompts", "test_trigger_tool_change": "tools"}
+    if part := triggers.get(params["name"]) or arguments.get("part"):
+        name = f"test_{len(LISTS[part])}" if params["name"] in triggers else "new"
+        LISTS[part].append({"name": name, "inputSchema": OBJECT})
+        send(method=f"notifications/{part}/list_changed")
+    if params["name"] == "test_missing_capability":
+        return {"error": {"code": -32021, "message": "No", "data": {"requiredCapabilities": {"sampling": {}}}}}
+    if params["name"] == "test_logging_tool":
+        send(method="notifications/message", params={"level": "error", "data": "unasked"})
+    if params["name"] == "test_streaming_elicitation":
+        send(id="asked", method="elicitation/create", params={"message": "?", "requestedSchema": OBJECT})
     if params["name"] == "hang":
         return None
     return json.loads(arguments.get("json", '{"result": {"content": []}}'))
@@ -68,7 +86,7 @@ if __name__ == "__main__":
         with Path("received").open("a") as log:
             log.write(line)
         request = json.loads(line)
-        if "id" in request and (reply := answer(request["method"], request.get("params", {}))):
+        if {"id", "method"} <= request.keys() and (reply := answer(request["method"], request.get("params", {}))):
             if MODERN and "result" in reply:
                 reply["result"].setdefault("resultType", "complete")
             send(id=request["id"], **reply)
