@@ -22,7 +22,7 @@ SERVERS = {
         for name in ("everything", "filesystem", "memory", "sequential-thinking", "slack", "brave-search", "postgres")
     ),
     *("@playwright/mcp", "@upstash/context7-mcp", "@notionhq/notion-mcp-server"),
-    "@modelcontextprotocol/conformance",
+    *("@modelcontextprotocol/conformance", "@modelcontextprotocol/client"),  # test tools, not servers
     *("mcp-server-time", "mcp-server-git", "mcp-server-fetch"),
 }
 

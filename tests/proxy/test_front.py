@@ -98,7 +98,7 @@ def test_prompts_resources_and_completions(wire):
     read = without_era(wire, wire.request("resources/read", uri="note://a")["result"])
     assert read == {"contents": [{"uri": "note://a", "blob": "AAAA", "x": None}], **hints}
     gone = wire.request("resources/read", uri="note://gone")["error"]
-    assert gone["message"] == "Gone" and gone["code"] in ((-32602,) if wire.modern else (-32602, -32002))
+    assert (gone["message"], gone["code"]) == ("Gone", -32602 if wire.modern else -32002)
     asked = {"ref": {"type": "ref/prompt", "name": "greet"}, "argument": {"name": "who", "value": "A"}}
     assert wire.request("completion/complete", **asked)["result"]["completion"] == {"values": ["Ada"]}
 

@@ -83,7 +83,7 @@ class Upstream:
             try:
                 return await link.calls.request(method, params, progress, tool)
             except RpcError as error:
-                raise as_proxy_error(method, error) from None
+                raise as_proxy_error(error) from None
             except WireError as failure:
                 link.consider(failure)
                 if isinstance(failure, SessionExpiredError) or (isinstance(failure, ConnectError) and failure.down):
@@ -91,7 +91,7 @@ class Upstream:
                         break
                     continue  # the server did not take it, so it can go to the next session
                 if isinstance(failure, StatusError) and failure.rpc and not link.failure:
-                    raise as_proxy_error(method, failure.rpc) from None
+                    raise as_proxy_error(failure.rpc) from None
                 cause = f"HTTP {failure.status}" if isinstance(failure, StatusError) else failure.outcome
                 raise UnavailableError(
                     f"{name} failed before it answered ({cause}). The request may have run, and was not sent again."

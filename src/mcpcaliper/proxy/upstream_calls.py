@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from mcpcaliper.proxy.errors import INTERNAL_ERROR, INVALID_PARAMS, ProxyError
+from mcpcaliper.proxy.errors import INTERNAL_ERROR, ProxyError
 from mcpcaliper.wire.failures import RpcError
 from mcpcaliper.wire.session import META_PREFIX, Session
 
@@ -15,7 +15,6 @@ Progress = Callable[[Json], Awaitable[None] | None]
 """Gets the params of each `notifications/progress`, without the token."""
 
 _ERA_FIELDS = frozenset({"resultType", "ttlMs", "cacheScope"})
-_LEGACY_NOT_FOUND = -32002
 _MAX_BACKLOG = 10_000  # reports that a slow client has not taken; the oldest go first
 _MAX_ROUNDS = 100
 _ROUND_SECONDS = 0.05
@@ -96,12 +95,8 @@ class Calls:
         raise ProxyError(INTERNAL_ERROR, f"The server had not finished {method} after {_MAX_ROUNDS} rounds")
 
 
-def as_proxy_error(method: str, error: RpcError) -> ProxyError:
-    """Outside `resources/read`, -32002 has a meaning of the server's own, and 2026-07-28 forbids sending it."""
-    code = INTERNAL_ERROR if error.code is None else error.code
-    if code == _LEGACY_NOT_FOUND:
-        code = INVALID_PARAMS if method == "resources/read" else INTERNAL_ERROR
-    return ProxyError(code, error.text, error.data)
+def as_proxy_error(error: RpcError) -> ProxyError:
+    return ProxyError(INTERNAL_ERROR if error.code is None else error.code, error.text, error.data)
 
 
 def _without_reserved(message: Json) -> Json:
