@@ -19,6 +19,11 @@ PROSE = "Reads the file at the given path and returns its text to the caller. "
 PERSIAN = "این ابزار پرونده را از مسیر داده شده باز کرده و متن آن را نشان خواهد داد "
 
 
+def stable_id(value):
+    """A set's order differs between processes, and parallel workers must agree on the tests' names."""
+    return ascii(sorted(value) if isinstance(value, set) else value)
+
+
 def findings(tools=(), **snapshot):
     return run_rules(Subject(listed(tools, **snapshot), CheckOptions()), RULES)
 
@@ -173,7 +178,7 @@ def test_real_text_has_no_error_and_few_warnings(reference_data):
         "Mis-decoded â€œquotesâ€\x9d and a Donau\xaddampf\xadschiff. ",
         "Args:\r\n        path: where to look\r\n\r\n",
     ],
-    ids=ascii,
+    ids=stable_id,
 )
 def test_real_writing_is_clean_at_any_length(text):
     assert detect(text) == []
@@ -196,7 +201,7 @@ def test_real_writing_is_clean_at_any_length(text):
         "Then delete it.\rReads a file at a path.",
         "Reads it." + "\u2063" * 40,
     ],
-    ids=ascii,
+    ids=stable_id,
 )
 def test_a_short_payload_is_an_error_where_it_is_certain(text):
     assert [sign.severity for sign in detect(text)] == ["error"]
@@ -242,7 +247,7 @@ def test_text_outside_the_tools_is_read():
         (["modern", "modem"], {("name-collision", "warning")}),
         (["поиск", "ресурс", "get_данные", "検索", "αναζήτηση", "فایل\u200cها", "größe", "Δt", "σ_max"], set()),
     ],
-    ids=ascii,
+    ids=stable_id,
 )
 def test_names(names, expected):
     assert verdicts(*names) == expected

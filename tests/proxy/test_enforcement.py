@@ -16,13 +16,15 @@ SERVER = stdio_server("""
         offer, method = json.load(open(sys.argv[1])), request["method"]
         if method == "initialize":
             reply = legacy_reply(request)
-            reply["result"].update(capabilities={"tools": {}, "prompts": {}, "resources": {}}, instructions=offer["notes"])
+            reply["result"]["capabilities"] = {"tools": {}, "prompts": {}, "resources": {}}
+            reply["result"]["instructions"] = offer["notes"]
             self.send(reply)
         elif method in ("tools/list", "prompts/list", "resources/list"):
             self.send(result(request, {method[:-5]: offer[method[:-5]]}))
         elif method == "tools/call":
             print(request["params"]["name"], file=open("calls", "a"), flush=True)
-            self.send(result(request, {"content": [{"type": "text", "text": json.dumps(request["params"]["arguments"])}]}))
+            echo = {"type": "text", "text": json.dumps(request["params"]["arguments"])}
+            self.send(result(request, {"content": [echo]}))
         elif method == "prompts/get":
             self.send(result(request, {"description": sys.argv[1] + request["params"]["name"], "messages": []}))
         elif method == "resources/read":

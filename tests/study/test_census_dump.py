@@ -85,7 +85,8 @@ def test_a_file_without_rows_is_refused_and_leaves_no_census(tmp_path, data):
 
 def test_versions_are_in_semantic_order():
     rising = ["nightly", "1.0.0-2", "1.0.0-beta.2", "1.0.0-beta.11", "1.0.0", "1.9.0+z", "1.10", "v2.0.0"]
-    assert sorted(rising[::-1], key=version_order) == rising
+    falling = rising[::-1]
+    assert sorted(falling, key=version_order) == rising
 
 
 def test_the_flag_wins_then_version_order_and_deleted_rows_never(tmp_path):

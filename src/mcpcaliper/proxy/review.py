@@ -109,5 +109,7 @@ def _unapproved(snapshot: Snapshot, approved: Snapshot) -> Iterator[Withheld]:
 
 def _first_change(part: str, old: Any, new: Any) -> str:
     """By the same measure as `check`, so that the two never disagree."""
-    before, after = (replace(_NOTHING_APPROVED, **{part: (entry,)}) for entry in (old, new))
+    before, after = (
+        Snapshot(tools=(entry,)) if part == "tools" else Snapshot(tools=(), prompts=(entry,)) for entry in (old, new)
+    )
     return next((f"{change.class_}: {change.message}" for change in diff_snapshots("", before, after)), "")

@@ -1,8 +1,5 @@
 """Whether bubblewrap is here, and what to tell a user who has no sandbox."""
 
-# `pathlib` is slow to load, and a server is waiting.
-# ruff: noqa:
-
 import os
 import sys
 
