@@ -1,5 +1,7 @@
 """Runs every rule over one attempt."""
 
+import contextlib
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -23,6 +25,19 @@ _DEFAULTS = CheckOptions()
 _Judged = TypeVar("_Judged", Subject, ToolView)
 
 
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The views of a list live until it is judged, so collecting meanwhile walks them again and again for nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def assess(attempt: Attempt, options: CheckOptions = _DEFAULTS) -> ServerReport:
     """Judge an attempt. A failed one still gets its `wire` findings."""
     subject = Subject(attempt, options)
@@ -68,7 +83,10 @@ def _findings(rule: Rule, subject: Subject) -> Iterator[Finding]:
 
 def _hits(check: Callable[[_Judged], Iterable[Hit]], judged: _Judged) -> list[Hit]:
     try:
-        hits = list(islice(check(judged), MAX_HITS + 1))
+        found = iter(check(judged))
+        if (first := next(found, None)) is None:  # nearly always, for every rule on every tool
+            return []
+        hits = [first, *islice(found, MAX_HITS)]
     except Exception as error:  # noqa: BLE001 - our failure on one tool must not cost the others
         return [Hit(rule_failure(error), severity="note")]
     if len(hits) > MAX_HITS:

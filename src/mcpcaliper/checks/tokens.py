@@ -1,5 +1,6 @@
 """What a tool list costs in context. docs/tokens.md gives the method."""
 
+import functools
 import heapq
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,6 +25,7 @@ _CUT = r'[A-Za-z](?=[",.:}\]])'
 _FIRST_CUT = re.compile(_CUT)
 _LAST_CUT = re.compile(f".*{_CUT}", re.DOTALL)
 _MODEL_FIELDS = {"name": "name", "description": "description", "inputSchema": "input_schema"}
+_fixed_list_tokens: dict[Tokenizer, int] = {}
 
 
 class TokenCounter:
@@ -57,8 +59,8 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
     model_text = "" if all_for_model else compact(model_view(tools))
     totals = (shipped_text, floor_text(tools), snapshot.instructions or "", model_text)
     parts = (compact(value) for tool in tools if isinstance(tool, dict) for _, value in _parts(tool))
-    task = _typical_task(tools, texts)
-    counter = TokenCounter(options.tokenizer, only=chain(totals, texts, parts, task))
+    hits, loaded = _typical_task(tools, texts)
+    counter = TokenCounter(options.tokenizer, only=chain(totals, texts, parts, (hits, _fixed_list())))
     floor, instructions, for_model = map(counter.count, totals[1:])
     alone = [counter.count(text) for text in texts]
     shipped = _count_list(texts, alone, counter)
@@ -72,6 +74,9 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
         )
         for rank, index in enumerate(ranked)
     )
+    if options.tokenizer not in _fixed_list_tokens:
+        _fixed_list_tokens[options.tokenizer] = counter.count(_fixed_list())
+    task = None if loaded is None else _fixed_list_tokens[options.tokenizer] + counter.count(hits) + alone[loaded]
     low, high = CLAUDE_FACTORS[options.tokenizer] if tools else (0, 0)
     return TokenCost(
         encoding=options.tokenizer,
@@ -82,20 +87,25 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
         dearest=dearest,
         claude_estimate=(round(for_model * low), round(for_model * high)),
         exact=counter.exact,
-        through_proxy=sum(map(counter.count, task)) if task else None,
+        through_proxy=task,
     )
 
 
-def _typical_task(tools: Sequence[Any], texts: Sequence[str]) -> tuple[str, ...]:
-    """What the model reads through the proxy: its list, a search that finds tools of middling size, and one load."""
-    from mcpcaliper.checks.disclosure import fixed_tools, hit_line  # which imports this module
+@functools.cache
+def _fixed_list() -> str:
+    from mcpcaliper.checks.disclosure import fixed_tools  # which imports this module
+
+    return compact(fixed_tools(["server"], read_only=False))
+
+
+def _typical_task(tools: Sequence[Any], texts: Sequence[str]) -> tuple[str, int | None]:
+    """Through the proxy: the answer to a search that finds tools of middling size, and the index of the one loaded."""
+    from mcpcaliper.checks.disclosure import hit_line
 
     by_size = sorted((index for index, tool in enumerate(tools) if tool_name(tool)), key=lambda at: len(texts[at]))
-    if not by_size:
-        return ()
     middle = len(by_size) // 2
     hits = (hit_line(tools[index]["name"], tools[index]) for index in by_size[max(middle - 2, 0) : middle + 3])
-    return compact(fixed_tools(["server"], read_only=False)), "\n".join(hits), texts[by_size[middle]]
+    return "\n".join(hits), by_size[middle] if by_size else None
 
 
 def _count_list(texts: Sequence[str], alone: Sequence[int], counter: TokenCounter) -> int:
