@@ -64,21 +64,21 @@ def warm_up(options: CheckOptions) -> None:
 
 def run_rules(subject: Subject, rules: Sequence[Rule]) -> tuple[Finding, ...]:
     """Gravest first, then in the order of the rules, then of the tools."""
-    return _gravest_first(finding for rule in rules for finding in _findings(rule, subject))
+    found: list[list[Finding]] = [[] for _ in rules]
+    tool_checks = [(rule, rule.check_tool, own) for rule, own in zip(rules, found, strict=True) if rule.check_tool]
+    # Tool by tool and not rule by rule, so that a long list is walked once while each tool is still in the cache.
+    for tool in subject.tools:
+        for rule, check, own in tool_checks:
+            if hits := _hits(check, tool):
+                own += [_finding(rule, hit, tool.name or None, tool.locate(hit.pointer)) for hit in hits]
+    for rule, own in zip(rules, found, strict=True):
+        if rule.check_server:
+            own[:0] = [_finding(rule, hit, None, hit.pointer) for hit in _hits(rule.check_server, subject)]
+    return _gravest_first(finding for own in found for finding in own)
 
 
 def _gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
-
-
-def _findings(rule: Rule, subject: Subject) -> Iterator[Finding]:
-    if rule.check_server:
-        for hit in _hits(rule.check_server, subject):
-            yield _finding(rule, hit, None, hit.pointer)
-    if rule.check_tool:
-        for tool in subject.tools:
-            for hit in _hits(rule.check_tool, tool):
-                yield _finding(rule, hit, tool.name or None, tool.locate(hit.pointer))
 
 
 def _hits(check: Callable[[_Judged], Iterable[Hit]], judged: _Judged) -> list[Hit]:
