@@ -83,7 +83,7 @@ def _gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def _hits(check: Callable[[_Judged], Iterable[Hit]], judged: _Judged) -> list[Hit]:
     try:
-        found = iter(check(judged))
+        found: Iterator[Hit] = iter(check(judged))
         if (first := next(found, None)) is None:  # nearly always, for every rule on every tool
             return []
         hits = [first, *islice(found, MAX_HITS)]
