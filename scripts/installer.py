@@ -100,6 +100,14 @@ def install_project(development):
     extras = ("-r", "pyproject.toml", "--all-extras", "--group", "dev") if development else ()
     # A relative name, because uv splits this option at spaces.
     uv("pip", "install", "--python", VENV, "--constraints", REQUIREMENTS.name, "--editable", ".", *extras)
+    if development:
+        _compile_bytecode(VENV, ROOT / "src", ROOT / "tests" / "support")
+
+
+def _compile_bytecode(*folders):
+    """Where PYTHONDONTWRITEBYTECODE is set, each of the suite's processes would compile all that it imports."""
+    with contextlib.suppress(InstallError):  # some packages ship files that are not meant to compile
+        run(VENV / BIN / "python", "-m", "compileall", "-qq", "-j0", *folders)
 
 
 def pins_in(folder):
