@@ -62,3 +62,15 @@ class Result:
     """1, unless the user probed a lost one again."""
     attempt: Attempt
     snapshot_sha256: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission:
+    """One run's tool lists, put to one model. `settings` is JSON that says how they were asked."""
+
+    id: int
+    run: int
+    provider: str
+    model: str
+    settings: Mapping[str, Any]
+    started_at: str

@@ -87,7 +87,7 @@ def open_study(folder: str | Path, mode: Mode = "read") -> Iterator[Store]:
             if mode != "read":
                 stack.enter_context(_only_writer(folder))
             store = Store(folder, stack.enter_context(contextlib.closing(_connect(path))))
-            _bring_up_to_date(store, path)
+            _bring_up_to_date(store, path, mode)
             yield store
     except sqlite3.OperationalError as error:
         raise UnfinishedError(
@@ -120,14 +120,18 @@ def _connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def _bring_up_to_date(store: Store, path: Path) -> None:
+def _bring_up_to_date(store: Store, path: Path, mode: Mode) -> None:
     db = store.db
     version, owner = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in ("user_version", "application_id"))
     if owner != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
         raise InputError(f"{path} is a database of another program")
     if version > len(STEPS):
         raise InputError(f"{path} is in format {version}, and mcpcaliper {VERSION} reads up to {len(STEPS)}. Upgrade")
-    if version < len(STEPS):
+    if mode == "read" and 0 < version < len(STEPS):
+        # Reading changes nothing, and may not be able to. Later steps only add tables, which stand in empty.
+        db.execute("PRAGMA temp_store = MEMORY")
+        db.executescript("".join(STEPS[version:]).replace("CREATE TABLE", "CREATE TEMP TABLE"))
+    elif version < len(STEPS):
         db.execute("PRAGMA journal_mode = WAL")
         marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(STEPS)};"
         db.executescript(f"BEGIN IMMEDIATE; {''.join(STEPS[version:])} {marks} COMMIT;")

@@ -56,4 +56,31 @@ STEPS = (
         PRIMARY KEY (run, position, number)
     );
     """,
+    """
+    -- One run's tool lists, put to one model under one set of settings.
+    CREATE TABLE submissions (
+        id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, provider TEXT NOT NULL, model TEXT NOT NULL,
+        settings TEXT NOT NULL, started_at TEXT NOT NULL
+    );
+    -- `list` is the hash of what is sent, so members with one list share its answer. `snapshot` names a blob.
+    CREATE TABLE submitted (
+        submission INTEGER NOT NULL REFERENCES submissions, position INTEGER NOT NULL, list TEXT NOT NULL,
+        snapshot TEXT NOT NULL,
+        PRIMARY KEY (submission, position)
+    ) WITHOUT ROWID;
+    -- A row is written before the provider is asked to create the batch, and gets `remote_id` after.
+    CREATE TABLE batches (
+        id INTEGER PRIMARY KEY, submission INTEGER NOT NULL REFERENCES submissions, label TEXT NOT NULL UNIQUE,
+        state TEXT NOT NULL, planned_at TEXT NOT NULL, remote_id TEXT, details TEXT NOT NULL DEFAULT '{}'
+    );
+    CREATE TABLE batch_lists (
+        batch INTEGER NOT NULL REFERENCES batches, list TEXT NOT NULL, PRIMARY KEY (batch, list)
+    ) WITHOUT ROWID;
+    -- A list's last answer is the one that counts.
+    CREATE TABLE answers (
+        id INTEGER PRIMARY KEY, submission INTEGER NOT NULL REFERENCES submissions, list TEXT NOT NULL,
+        batch INTEGER REFERENCES batches, answered_at TEXT NOT NULL, verdict TEXT NOT NULL, record TEXT NOT NULL
+    );
+    CREATE INDEX answers_by_list ON answers (submission, list);
+    """,
 )

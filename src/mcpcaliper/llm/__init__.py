@@ -1,0 +1,1 @@
+"""Model providers, through their official SDKs. Nothing that leaves this package holds a key."""

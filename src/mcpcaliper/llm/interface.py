@@ -1,0 +1,95 @@
+"""What the three providers' services have in common."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from mcpcaliper.model.answer import Answer, ModelChoice
+from mcpcaliper.model.errors import InputError, UnfinishedError
+
+Json = dict[str, Any]
+
+
+class AccessError(InputError):
+    """The key is missing, wrong or without credit, or the model is unknown. Nothing was created."""
+
+
+class NotTakenError(UnfinishedError):
+    """The provider certainly did not take the request: a 429, or no connection. It is safe to send again."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class UnconfirmedError(UnfinishedError):
+    """A server error, a timeout or a broken reply: the provider may have taken the request."""
+
+
+class RejectedError(Exception):
+    """The provider refused a whole batch for what it holds. Nothing was created, and a part of it may pass."""
+
+    def __init__(self, answer: Answer) -> None:
+        super().__init__(answer.message)
+        self.answer = answer
+        """What this means for a list that turns out to be the cause."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchLimits:
+    requests: int
+    bytes: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class BatchStatus:
+    state: Literal["running", "ended", "rejected"]
+    """`rejected`: it failed as a whole after it was created, and nothing in it was run."""
+    answer: Answer | None = None
+    """What holds for the requests that have no result of their own, where the batch says so."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """A batch at the provider that may be one whose creation was never confirmed."""
+
+    id: str
+    certain: bool
+    """False where batches carry no label. Then only the ids in its results can tell."""
+
+
+class Service(Protocol):
+    """One model at one provider. Any call may raise `AccessError`, `NotTakenError` or `UnconfirmedError`."""
+
+    choice: ModelChoice
+    limits: BatchLimits
+    host: str
+    """Where requests go, without credentials."""
+    settings: Mapping[str, Any]
+    """JSON: all in a request but the model and the tools, and the API's and the SDK's versions."""
+
+    def request(self, id_: str, tools: Sequence[Any]) -> Json:
+        """One entry of a batch, as it goes on the wire. `tools` come from `llm.question.as_published`."""
+        ...
+
+    def create(self, label: str, requests: Sequence[Json]) -> str:
+        """Returns the provider's id for the batch. Never retried. Raises `RejectedError`."""
+        ...
+
+    def find(self, label: str, size: int, not_before: str) -> list[Candidate]:
+        """The batches that a `create` of `size` requests, begun at `not_before`, may have made."""
+        ...
+
+    def status(self, batch: str) -> BatchStatus: ...
+
+    def results(self, batch: str) -> Iterator[tuple[str, Answer]]:
+        """Request ids and answers as they come: in any order, and some may be missing or repeated."""
+        ...
+
+    def ask(self, tools: Sequence[Any]) -> Answer:
+        """The same request outside a batch. A rate limit or a server error is an answer here."""
+        ...
+
+    def count(self, tools: Sequence[Any]) -> int | None:
+        """The provider's own count of the request's input tokens, or `None` if it gives none."""
+        ...

@@ -1,0 +1,72 @@
+"""Submissions, and what the providers answered."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from mcpcaliper.model.answer import Answer, DatedAnswer, ToolCall
+from mcpcaliper.model.study import Submission
+from mcpcaliper.store.database import Store, to_json
+
+_PENDING = Answer(verdict="no-answer", cause="pending")
+_ANSWERS = """SELECT position, answered_at, record FROM submitted LEFT JOIN answers ON answers.id =
+    (SELECT max(id) FROM answers AS any WHERE any.submission = submitted.submission AND any.list = submitted.list)
+    WHERE submitted.submission = ?"""
+
+
+def add_submission(
+    store: Store, run: int, provider: str, model: str, settings: Mapping[str, Any], started_at: str
+) -> Submission:
+    added = store.db.execute(
+        "INSERT INTO submissions VALUES (NULL, ?, ?, ?, ?, ?)", (run, provider, model, to_json(settings), started_at)
+    )
+    return Submission(
+        id=added.lastrowid or 0, run=run, provider=provider, model=model, settings=settings, started_at=started_at
+    )
+
+
+def last_submissions(store: Store, run: int) -> list[Submission]:
+    """The newest for each model, by provider and model."""
+    query = "SELECT max(id), provider, model, settings, started_at FROM submissions WHERE run = ? GROUP BY 2, 3"
+    return [
+        Submission(id=id_, run=run, provider=provider, model=model, settings=json.loads(settings), started_at=started)
+        for id_, provider, model, settings, started in store.db.execute(f"{query} ORDER BY 2, 3", (run,))
+    ]
+
+
+def add_members(store: Store, submission: int, members: Iterable[tuple[int, str, str]]) -> None:
+    """Each is a position, its list's hash and its snapshot's."""
+    rows = ((submission, *member) for member in members)
+    store.db.executemany("INSERT OR REPLACE INTO submitted VALUES (?, ?, ?, ?)", rows)
+
+
+def add_answer(store: Store, submission: int, list_: str, batch: int | None, when: str, answer: Answer) -> None:
+    values = (submission, list_, batch, when, answer.verdict, to_json(asdict(answer)))
+    store.db.execute("INSERT INTO answers VALUES (NULL, ?, ?, ?, ?, ?, ?)", values)
+
+
+def answers(store: Store, submission: Submission) -> Iterator[tuple[int, DatedAnswer]]:
+    """Each submitted member's position and last answer, in draw order."""
+    for position, when, record in store.db.execute(f"{_ANSWERS} ORDER BY position", (submission.id,)):
+        yield position, _dated(submission, when, record)
+
+
+def answer_at(store: Store, submission: Submission, position: int) -> DatedAnswer | None:
+    """`None` for a member whose list was not part of the submission."""
+    row = store.db.execute(f"{_ANSWERS} AND position = ?", (submission.id, position)).fetchone()
+    return _dated(submission, *row[1:]) if row else None
+
+
+def _dated(submission: Submission, when: str | None, record: str | None) -> DatedAnswer:
+    answer = _PENDING
+    if record:
+        fields = json.loads(record)
+        answer = Answer(**{**fields, "calls": tuple(ToolCall(**call) for call in fields["calls"])})
+    return DatedAnswer(
+        provider=submission.provider,
+        model=submission.model,
+        settings=submission.settings,
+        answered_at=when,
+        answer=answer,
+    )
