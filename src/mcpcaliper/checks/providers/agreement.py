@@ -1,0 +1,134 @@
+"""Sets what a provider answered against what we predicted."""
+
+import functools
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from string import Formatter
+from typing import Any, Literal, NoReturn, get_args
+
+from mcpcaliper.checks.dialects import DRAFT_4, DRAFT_2019, DRAFT_2020, dialect_at
+from mcpcaliper.checks.providers.limits import LIMITS
+from mcpcaliper.model.answer import ToolCall, Verdict
+from mcpcaliper.model.snapshot import tool_name
+from mcpcaliper.model.vocabulary import ProviderVerdict
+
+Disagreement = Literal["unpredicted-refusal", "false-alarm"]
+Basis = Literal["message", "prediction"]
+CallOutcome = Literal["valid", "not-checked", "invalid-arguments", "unlisted-tool", "no-call"]
+
+CALL_OUTCOMES: tuple[CallOutcome, ...] = get_args(CallOutcome)
+"""From best to worst."""
+
+_BARE = re.compile(r"\W*(400\W*)?(invalid_argument\W*)?(request contains an invalid argument|bad request)?\W*", re.I)
+_MAX_BARE = 80
+# Where the template in `LIMITS` would match too much, or too little.
+_WORDINGS = {
+    ("anthropic", "root-type"): [
+        (f"input_schema{field}: {complaint}",)
+        for field in ("", ".type")
+        for complaint in ("Field required", "Input should be")
+    ],
+    ("openai", "root-combinator"): [("schema must have type 'object' and not have", "at the top level")],
+    ("gemini", "name-characters"): [("Invalid function name. Must start with",)],
+    ("gemini", "name-first-character"): [("Invalid function name. Must start with",)],
+    ("gemini", "name-length"): [("Invalid function name. Must start with",)],
+}
+
+
+def disagreement(predicted: ProviderVerdict, verdict: Verdict) -> Disagreement | None:
+    """`may-refuse` and `no-answer` claim nothing, and so never disagree."""
+    if (predicted, verdict) == ("accepted", "refused"):
+        return "unpredicted-refusal"
+    return "false-alarm" if (predicted, verdict) == ("refused", "accepted") else None
+
+
+def rule_for_message(provider: str, message: str | None) -> str | None:
+    """Our rule whose known API message this is. Of several that share it, the most general."""
+    return next(iter(_rules_for_message(provider, message or "")), None)
+
+
+def attribute(
+    provider: str, message: str | None, predicted: Mapping[str, ProviderVerdict]
+) -> tuple[tuple[str, ...], Basis | None]:
+    """The rules behind a refusal, and how we know. `predicted` has the rules that we saw the list break.
+
+    A message that names a reason we do not know stays unexplained, whatever we predicted.
+    """
+    message = message or ""
+    if rules := _rules_for_message(provider, message):
+        return (next((rule for rule in rules[::-1] if rule in predicted), rules[0]),), "message"
+    if predicted and len(message) <= _MAX_BARE and _BARE.fullmatch(message):
+        certain = [rule for rule, verdict in predicted.items() if verdict == "refused"]
+        return tuple(sorted(certain or predicted)), "prediction"
+    return (), None
+
+
+def valid_call(tools: Iterable[Any], call: ToolCall) -> bool:
+    """Whether the call is known to be valid. `call_outcome` tells an invalid one from one that was not checked."""
+    return call_outcome(tools, [call]) == "valid"
+
+
+def call_outcome(tools: Iterable[Any], calls: Iterable[ToolCall]) -> CallOutcome:
+    """That of the worst call. Where tools share a name, a call need only fit one."""
+    schemas: dict[str, list[Any]] = {}
+    for tool in tools:
+        if name := tool_name(tool):
+            schemas.setdefault(name, []).append(tool.get("inputSchema"))
+
+    def outcome(call: ToolCall) -> CallOutcome:
+        fits = [_fit(schema, call.arguments) for schema in schemas.get(call.name, ())]
+        return min(fits, key=CALL_OUTCOMES.index) if fits else "unlisted-tool"
+
+    outcomes = [outcome(call) for call in calls]
+    return max(outcomes, key=CALL_OUTCOMES.index) if outcomes else "no-call"
+
+
+def _fit(schema: Any, arguments: Any) -> CallOutcome:
+    import jsonschema_rs
+
+    if not isinstance(arguments, dict):
+        return "invalid-arguments"
+    if isinstance(schema, dict):
+        declared = dialect_at(schema.get("$schema"))
+        for dialect in (declared,) if declared else (DRAFT_2020, DRAFT_2019, DRAFT_4):
+            with suppress(ValueError, jsonschema_rs.ReferencingError):
+                known = {**schema, "$schema": dialect.uri}
+                validator = jsonschema_rs.validator_for(known, retriever=_refuse, validate_formats=False)
+                return "valid" if validator.is_valid(arguments) else "invalid-arguments"
+    return "not-checked"
+
+
+def _refuse(uri: str) -> NoReturn:
+    raise LookupError(f"{uri} is never fetched")
+
+
+def _rules_for_message(provider: str, message: str) -> list[str]:
+    rules = [rule for rule, pieces in _wordings(provider) if _holds_in_order(message, pieces)]
+    return sorted(rules, key=lambda rule: rule != "invalid-schema")
+
+
+@functools.cache
+def _wordings(provider: str) -> list[tuple[str, tuple[str, ...]]]:
+    """Each rule with the fixed pieces of its message."""
+    return [
+        (rule, pieces)
+        for rule, limits in LIMITS.items()
+        for limit in limits
+        if provider in limit.providers and limit.message
+        for pieces in _WORDINGS.get((provider, rule)) or [_fixed_pieces(limit.message)]
+    ]
+
+
+def _fixed_pieces(template: str) -> tuple[str, ...]:
+    return tuple(text.removeprefix(".custom").strip(". ") for text, *_ in Formatter().parse(template))
+
+
+def _holds_in_order(message: str, pieces: Iterable[str]) -> bool:
+    """No regular expression, since a message quotes the server and could make one backtrack."""
+    start = 0
+    for piece in pieces:
+        if (found := message.find(piece, start)) < 0:
+            return False
+        start = found + len(piece)
+    return True
