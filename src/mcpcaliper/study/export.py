@@ -7,11 +7,13 @@ from typing import Any
 from mcpcaliper.checks.assess import assess
 from mcpcaliper.checks.result import SAFETY_HINTS
 from mcpcaliper.model.snapshot import tool_name
-from mcpcaliper.model.study import Result, Run
+from mcpcaliper.model.study import Result, Run, Submission
 from mcpcaliper.model.vocabulary import REPORTED_PROVIDERS, SEVERITIES
+from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.runs import load_snapshot, results, whole_attempt
 from mcpcaliper.study.judged import Judged, judged
+from mcpcaliper.study.stats.answered import Answered, answered
 
 Row = dict[str, Any]
 Columns = dict[str, type]
@@ -32,6 +34,17 @@ _PHASES = ("install", "connect", "list", "cold", "warm1", "warm2")
 _PROVIDERS = {name.replace("-", "_"): name for name in REPORTED_PROVIDERS}
 _STATES = ("transport", "protocol", "auth", "contract")
 _FINDING = ("rule", "category", "severity", "tool", "pointer", "message")
+_ANSWER: dict[str, Callable[[Answered], Any]] = {
+    "verdict": lambda seen: seen.dated.answer.verdict,
+    "cause": lambda seen: seen.dated.answer.cause,
+    "message": lambda seen: seen.dated.answer.message,
+    "rules": lambda seen: " ".join(seen.rules) or None,
+    "basis": lambda seen: seen.basis,
+    "disagreement": lambda seen: seen.disagreement,
+    "call": lambda seen: seen.call,
+    "answered_at": lambda seen: seen.dated.answered_at,
+    "settings": lambda seen: seen.dated.settings,
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,34 @@ class Table:
                 key = {"run": run.id, "position": result.position, "id": result.member.id, "attempt": result.number}
                 for row in self.rows_of(store, run, result):
                     yield dict.fromkeys(self.columns) | key | row
+
+
+def table_for(name: str, store: Store, runs: Sequence[Run]) -> Table:
+    """One of `TABLES`. That of servers gains columns for each model that these runs were submitted to."""
+    table = TABLES[name]
+    if name != "servers":
+        return table
+    submissions = {run.id: last_submissions(store, run.id) for run in runs}
+    added = {
+        _column(submission, field): object if field == "settings" else str
+        for of_run in submissions.values()
+        for submission in of_run
+        for field in _ANSWER
+    }
+
+    def rows_of(store: Store, run: Run, result: Result) -> Iterator[Row]:
+        cells = {
+            _column(seen.submission, field): cell(seen)
+            for seen in answered(store, submissions[run.id], result)
+            for field, cell in _ANSWER.items()
+        }
+        return (row | cells for row in table.rows_of(store, run, result))
+
+    return Table(table.columns | added, rows_of)
+
+
+def _column(submission: Submission, field: str) -> str:
+    return f"{submission.provider}:{submission.model}:{field}"
 
 
 def _server(store: Store, run: Run, result: Result) -> Iterator[Row]:

@@ -14,7 +14,7 @@ from mcpcaliper.report.layout import plural
 from mcpcaliper.report.study.tabular import write_table
 from mcpcaliper.store.database import open_study
 from mcpcaliper.store.runs import all_runs, get_run
-from mcpcaliper.study.export import TABLES, Row
+from mcpcaliper.study.export import TABLES, Row, table_for
 
 
 @click.command("export")
@@ -53,8 +53,9 @@ def command(
     with open_study(folder) as store:
         chosen = get_run(store, run_id)
         runs = all_runs(store) if everything else [chosen]
-        rows = TABLES[table].rows(store, runs, every_attempt=everything)
-        write_table(Path(path), TABLES[table].columns, counted(rows))
+        source = table_for(table, store, runs)
+        rows = source.rows(store, runs, every_attempt=everything)
+        write_table(Path(path), source.columns, counted(rows))
     unfinished = [run.id for run in runs if not run.finished_at]
     if format_ == "json":
         ids = [run.id for run in runs]

@@ -1,11 +1,13 @@
 """What the parts of a site's build share."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mcpcaliper.model.study import Run
+from mcpcaliper.model.study import Run, Submission
 from mcpcaliper.report.site.pages import render
+from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import Store
 
 
@@ -19,6 +21,10 @@ class Site:
     title: str
     language: str
     built_at: str
+
+    @cached_property
+    def submissions(self) -> list[Submission]:
+        return last_submissions(self.store, self.run.id)
 
     def file(self, path: str) -> Path:
         """A file to write, by its path from the top of the site. Its folder is made."""

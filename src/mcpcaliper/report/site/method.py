@@ -27,12 +27,14 @@ def write_method(site: Site, statistics: Statistics) -> None:
 def _manifest(site: Site, statistics: Statistics) -> dict[str, Any]:
     draw, run = asdict(statistics.draw), asdict(statistics.run)
     census = next((each for each in all_censuses(site.store) if each.id == draw["census"]), None)
+    submissions = [_public(asdict(each)) for each in site.submissions]
     return {
         "format": FORMAT,
         "mcpcaliper": VERSION,
         "census": census and _public({name: getattr(census, name) for name in _CENSUS_FIELDS}),
         "draw": _public(draw),
         "run": _public(run),
+        **({"submissions": submissions} if submissions else {}),
         "analysis": {
             "rule_set": statistics.rule_set,
             "tokenizer": statistics.figures.contents.encoding,

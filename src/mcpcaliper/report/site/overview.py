@@ -6,6 +6,7 @@ from mcpcaliper.report.site.charts import bins, share
 from mcpcaliper.report.site.context import Site
 from mcpcaliper.report.site.method import write_method
 from mcpcaliper.report.site.paths import server_path
+from mcpcaliper.report.study.stats_answers import p_text, settings_text
 from mcpcaliper.report.study.stats_tables import interval_text, percent_text
 from mcpcaliper.store.draws import members
 from mcpcaliper.study.corpora import study_corpus
@@ -28,6 +29,9 @@ def write_overview(site: Site) -> None:
         page_of=lambda unit: server_path(corpus.member_ids[unit]),
         name_of=lambda unit: names[corpus.member_ids[unit]],
         rule=catalog.rule,
+        server_path=server_path,
+        p_text=p_text,
+        settings_text=settings_text,
         bins=bins,
         share=share,
         percent=percent_text,

@@ -14,6 +14,7 @@ from mcpcaliper.report.words import Piece, compare
 from mcpcaliper.store.history import timeline_of
 from mcpcaliper.store.runs import whole_attempt
 from mcpcaliper.study.drift import history
+from mcpcaliper.study.stats.answered import answered
 
 _MAX_RUNS = 60
 _MAX_CHANGES = 100  # of one step
@@ -46,6 +47,7 @@ def write_server_page(site: Site, result: Result) -> None:
         server_path(result.member.id),
         "server.html",
         view=view,
+        answers=list(answered(site.store, site.submissions, result)),
         member=result.member,
         sightings=recent.sightings[::-1],
         earlier_runs=len(timeline.sightings) - len(recent.sightings),

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from mcpcaliper.analysis.intervals import RESAMPLES, SEED
 from mcpcaliper.analysis.rates import Rate
 from mcpcaliper.report.layout import Column, Page, Span, clip, plural
+from mcpcaliper.report.study.stats_answers import add_answers, p_text
 from mcpcaliper.report.study.stats_json import stats_document
 from mcpcaliper.report.study.stats_tables import LABEL_COLUMN, RATE_COLUMNS, Group, Sheet, rate_cells
 from mcpcaliper.study.stats.records import Comparison, Contents, Declarations, Figures, Reach, Statistics
@@ -46,7 +47,8 @@ def stats_text(
         _reach(sheet, figures.reach)
     _declarations(sheet, figures.declarations)
     _tools(sheet, figures.contents)
-    _verdicts(sheet, figures.contents)
+    _verdicts(sheet, figures.contents, asked=bool(statistics.answers))
+    add_answers(sheet, statistics.answers)
     if second := statistics.placeholders:
         _second_arm(sheet, second)
     if comparison:
@@ -179,12 +181,13 @@ def _by_rule(contents: Contents, category: str) -> list[Group]:
     ]
 
 
-def _verdicts(sheet: Sheet, contents: Contents) -> None:
+def _verdicts(sheet: Sheet, contents: Contents, *, asked: bool) -> None:
     verdicts = (("Refused", "refused"), ("May be refused", "may-refuse"))
     sheet.rates(
         "Servers whose tool list a provider refuses",
         [(title, {name: rates[verdict] for name, rates in contents.providers.items()}) for title, verdict in verdicts],
-        note="Predicted from each provider's known rules. Nothing was sent to a provider.",
+        note="Predicted from each provider's known rules. "
+        + ("Their real answers follow below." if asked else "Nothing was sent to a provider."),
     )
     sheet.rates(
         "Servers by the provider rule that they break",
@@ -225,7 +228,7 @@ def _comparison(sheet: Sheet, comparison: Comparison) -> None:
     sheet.title(f"Against {clip(comparison.label, 60)}, run {other.run.id}")
     rows = []
     for name, each in comparison.contrasts.items():
-        p = "" if each.p is None else "<0.001" if each.p < 0.001 else f"{each.p:.3f}"
+        p = "" if each.p is None else p_text(each.p)
         rows += [[name, "this", *rate_cells(each.this), p], ["", "other", *rate_cells(each.other), ""]]
     sheet.page.table([LABEL_COLUMN, Column("run"), *RATE_COLUMNS, Column("p", right=True)], rows)
     sheet.note(

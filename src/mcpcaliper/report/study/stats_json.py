@@ -8,6 +8,7 @@ from mcpcaliper.analysis.intervals import ALPHA, RESAMPLES, SEED
 from mcpcaliper.analysis.rates import Rate
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.report.document import FORMAT
+from mcpcaliper.study.stats.answer_records import ModelAnswers, Unexplained
 from mcpcaliper.study.stats.records import Comparison, Contents, Declarations, Reach, Statistics
 
 
@@ -29,6 +30,7 @@ def _run(statistics: Statistics) -> dict[str, Any]:
         **_reach(figures.reach),
         "declared": _declarations(figures.declarations),
         **_contents(figures.contents),
+        **({"answers": [_answers(each) for each in statistics.answers]} if statistics.answers else {}),
     }
 
 
@@ -113,6 +115,68 @@ def _comparison(comparison: Comparison) -> dict[str, Any]:
             name: {"this": _rate(each.this), "other": _rate(each.other), "p": each.p}
             for name, each in comparison.contrasts.items()
         },
+    }
+
+
+def _answers(answers: ModelAnswers) -> dict[str, Any]:
+    submission = answers.submission
+    return {
+        "provider": submission.provider,
+        "model": submission.model,
+        "settings": dict(submission.settings),
+        "submitted_at": submission.started_at,
+        "first_answered_at": answers.first_answered_at,
+        "last_answered_at": answers.last_answered_at,
+        "submitted": answers.submitted,
+        "not_submitted": answers.not_submitted,
+        "lists": answers.lists,
+        "verdicts": _table(answers.verdicts),
+        "no_answer": dict(answers.no_answer),
+        "rules": [
+            {"rule": each.rule, "basis": each.basis, "servers": _rate(each.servers), "message": each.message}
+            for each in answers.rules
+        ],
+        "unexplained": [_unexplained(each) for each in answers.unexplained],
+        "association": {
+            "note": "Association, not cause.",
+            "test": "fisher-one-sided",
+            "correction": "holm",
+            "tests": answers.tests,
+            "accepted_lists": answers.accepted_lists,
+        },
+        "calls": _table(answers.calls),
+        "agreement": {predicted: dict(row) for predicted, row in answers.agreement.items()},
+        "disagreements": [
+            {
+                "id": each.id,
+                "name": each.name,
+                "kind": each.kind,
+                "rules": list(each.rules),
+                "message": each.message,
+                "answered_at": each.answered_at,
+            }
+            for each in answers.disagreements
+        ],
+    }
+
+
+def _unexplained(group: Unexplained) -> dict[str, Any]:
+    return {
+        "pattern": group.pattern,
+        "message": group.message,
+        "servers": _rate(group.servers),
+        "lists": group.lists,
+        "associations": [
+            {
+                "feature": each.feature,
+                "refused_lists": each.cases,
+                "accepted_lists": each.controls,
+                "p": each.p,
+                "adjusted_p": each.adjusted_p,
+                "significant": each.significant,
+            }
+            for each in group.associations
+        ],
     }
 
 

@@ -1,15 +1,21 @@
 """The statistics of a stored run."""
 
+import functools
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
 from mcpcaliper.model.extras import require
 from mcpcaliper.model.study import Draw, Run
+from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.draws import get_draw
 from mcpcaliper.store.runs import all_runs, results
 from mcpcaliper.study.judged import judged, rule_set
+from mcpcaliper.study.stats.answered import answered, sent_list
+from mcpcaliper.study.stats.answers import AnswerCounter
+from mcpcaliper.study.stats.features import features_of
 from mcpcaliper.study.stats.observe import observe
 from mcpcaliper.study.stats.records import Figures, Observation, Statistics
 from mcpcaliper.study.stats.summarise import summarise
@@ -19,13 +25,23 @@ def collect(store: Store, run: Run, on_result: Callable[[], None] = lambda: None
     """Writes nothing to the study. `on_result` is called for each server of `run`."""
     require("numpy", "study")  # before any work is done
     draw = get_draw(store, run.draw)
+    submissions = last_submissions(store, run.id)
+    counters = {submission.id: AnswerCounter(submission) for submission in submissions}
 
     def observations() -> Iterator[Observation]:
         for result in results(store, run):
             yield observe(result, judged(store, result))
+            for seen in answered(store, submissions, result):
+                counters[seen.submission.id].add(result.member, seen)
             on_result()
 
+    @functools.cache
+    def features(snapshot: str) -> tuple[str, ...]:
+        # Models share their lists, and lists most of their features.
+        return tuple(map(sys.intern, features_of(sent_list(store, snapshot).tools)))
+
     figures = summarise(observations(), draw.size)
+    with_tools = figures.contents.tools_per_server.count if figures.contents.tools_per_server else 0
     lower_bound = bool(draw.manifest.get("lower_bound"))
     statistics = Statistics(
         run=run,
@@ -34,6 +50,7 @@ def collect(store: Store, run: Run, on_result: Callable[[], None] = lambda: None
         rule_set=rule_set(),
         caveats=tuple(_caveats(run, draw, figures, lower_bound)),
         figures=figures,
+        answers=tuple(counter.result(with_tools, features) for counter in counters.values()),
     )
     second_arm = _second_arm(store, run) if run.arm == "plain" else None
     return replace(statistics, placeholders=collect(store, second_arm)) if second_arm else statistics

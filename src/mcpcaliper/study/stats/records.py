@@ -9,6 +9,7 @@ from mcpcaliper.model.attempt import States
 from mcpcaliper.model.study import Draw, MemberKind, Run
 from mcpcaliper.model.vocabulary import Category, Liveness, Outcome, Severity, Tokenizer
 from mcpcaliper.study.judged import Judged
+from mcpcaliper.study.stats.answer_records import ModelAnswers
 
 Rates = Mapping[str, Rate]
 
@@ -147,6 +148,8 @@ class Statistics:
     figures: Figures
     placeholders: "Statistics | None" = None
     """The run with dummy credentials that followed this one. Nothing of it is in `figures`."""
+    answers: tuple[ModelAnswers, ...] = ()
+    """By provider and model."""
 
 
 @dataclass(frozen=True, kw_only=True)
