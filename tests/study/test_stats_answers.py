@@ -13,6 +13,7 @@ from mcpcaliper.study.export import TABLES, table_for
 from mcpcaliper.study.stats.collect import collect
 from mcpcaliper.study.stats.messages import normalised
 from tests.support.cli import run_cli
+from tests.support.providers import stand_in
 from tests.support.site_pages import Page, listing, publish, server_page, tool
 
 DAY = "2026-02-03T04:05:06Z"
@@ -162,3 +163,19 @@ def test_a_run_without_submissions_gains_nothing(tmp_path):
         assert table_for("servers", store, [run]).columns == TABLES["servers"].columns
     assert "answers" not in stats_document(statistics)
     assert "answered" not in stats_text(statistics)
+
+
+def test_a_rule_that_only_the_provider_knows_shows_after_a_submission(tmp_path):
+    odd = {f"odd-{n}": listing(*having(f"odd_{n}", contentEncoding="base64")) for n in range(5)}
+    publish(tmp_path, odd | {f"fine-{n}": listing(*having(f"fine_{n}")) for n in range(12)})
+    with stand_in("anthropic") as api:
+        api.refuse = lambda tools: f"{tools[0]['name']} is unwelcome" if "contentEncoding" in str(tools) else None
+        sent = run_cli(
+            "study", "submit", tmp_path / "study", "--model", "anthropic:claude-haiku-5-5", "-y", env=api.env
+        )
+    assert sent.code == 0, sent.stderr
+    [model] = run_cli("study", "stats", tmp_path / "study", "--format", "json").json["answers"]
+    assert {each["id"]: each["kind"] for each in model["disagreements"]} == dict.fromkeys(odd, "unpredicted-refusal")
+    [group] = model["unexplained"]
+    assert "<name> is unwelcome" in group["pattern"]
+    assert [each["feature"] for each in group["associations"] if each["significant"]] == ["keyword contentEncoding"]

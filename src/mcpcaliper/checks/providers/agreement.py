@@ -23,7 +23,7 @@ CALL_OUTCOMES: tuple[CallOutcome, ...] = get_args(CallOutcome)
 _BARE = re.compile(r"\W*(400\W*)?(invalid_argument\W*)?(request contains an invalid argument|bad request)?\W*", re.I)
 _MAX_BARE = 80
 # Where the template in `LIMITS` would match too much, or too little.
-_WORDINGS = {
+_WORDINGS: dict[tuple[str, str], list[tuple[str, ...]]] = {
     ("anthropic", "root-type"): [
         (f"input_schema{field}: {complaint}",)
         for field in ("", ".type")
