@@ -4,7 +4,7 @@ import click
 
 from mcpcaliper.cli.groups import LazyGroup
 
-_STAGES = ("census", "draw", "probe", "stats", "drift", "export", "site", "run")
+_STAGES = ("census", "draw", "probe", "stats", "drift", "submit", "export", "site", "run")
 
 
 @click.group("study", cls=LazyGroup, package=__name__, names=_STAGES)

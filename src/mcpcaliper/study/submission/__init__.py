@@ -1,0 +1,1 @@
+"""Sending a run's tool lists to model providers in batches, and recording their answers."""

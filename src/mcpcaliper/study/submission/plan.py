@@ -1,0 +1,158 @@
+"""What is still to be sent to a model. Planning writes nothing and contacts nobody."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mcpcaliper.llm.interface import Service
+from mcpcaliper.llm.question import CONTROL
+from mcpcaliper.model.answer import Answer
+from mcpcaliper.model.study import Run, Submission
+from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.store import answers, batches
+from mcpcaliper.store.batches import Batch
+from mcpcaliper.store.database import Store
+from mcpcaliper.study.submission.lists import Cost, Lists
+
+_LONGEST_ID = "x" * 64
+_ENVELOPE_BYTES = 512
+_TOO_LARGE = Answer(verdict="no-answer", cause="too-long", message="Not sent: the list is larger than a batch may be.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
+    again: bool = False
+    retry: bool = False
+    resend: bool = False
+    wait: bool = True
+    batch_size: int | None = None
+    """Lists in a batch, besides the control."""
+    max_requests: int | None = None
+    max_tokens: int | None = None
+
+    def excess(self, cost: Cost) -> str | None:
+        if self.max_requests is not None and cost.requests > self.max_requests:
+            return f"{cost.requests:,} requests are over --max-requests {self.max_requests}"
+        if self.max_tokens is not None and cost.tokens > self.max_tokens:
+            return f"about {cost.tokens:,} tokens are over --max-tokens {self.max_tokens}"
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    service: Service
+    cost: Cost
+    batches: int
+    submission: Submission | None = None
+    """The one that goes on, if any."""
+    note: str | None = None
+    at_provider: int = 0
+    """Batches that need only be collected."""
+    groups: Sequence[Sequence[str]] = ()
+    too_large: Sequence[str] = ()
+    replanned: Sequence[Batch] = ()
+    """Never sent, and their lists are in `groups`."""
+
+
+def make_plans(store: Store, run: Run, lists: Lists, services: Sequence[Service], wishes: Wishes) -> list[Plan]:
+    # Otherwise, repeating an interrupted `--again` would pay for everything once more.
+    if wishes.again and any(_is_under_way(store, run, service) for service in services):
+        plans = make_plans(store, run, lists, services, replace(wishes, again=False))
+        note = "--again starts nothing new until the last submission is collected"
+        return [replace(plan, note=note) if plan.submission else plan for plan in plans]
+    return [_plan(store, run, lists, service, wishes) for service in services]
+
+
+def _plan(store: Store, run: Run, lists: Lists, service: Service, wishes: Wishes) -> Plan:
+    choice = service.choice
+    unended = batches.open_batches(store, choice.provider, choice.model)
+    submission, note = _continued(store, run, service, wishes.again)
+    own = [batch for batch in unended if submission and batch.submission == submission.id]
+    replanned = [batch for batch in own if (batch.state, batch.role) == ("queued", "whole")]
+    kept = [batch for batch in own if batch not in replanned]
+    held = {list_ for batch in kept for list_ in batches.lists_of(store, batch)}
+    queued = {list_ for batch in replanned for list_ in batches.lists_of(store, batch)}
+    standings = batches.standings(store, submission.id) if submission else {}
+    wanted = {None, "spoiled", "unanswered"} if wishes.retry else {None, "spoiled"}
+    due = [each for each in lists.distinct if each not in held and (each in queued or standings.get(each) in wanted)]
+    groups, too_large = _split(lists, due, service, wishes.batch_size)
+    to_send = [*groups, *(batches.sent_lists(store, batch) for batch in kept if batch.state == "queued")]
+    return Plan(
+        service=service,
+        cost=lists.cost(to_send),
+        batches=len(to_send),
+        submission=submission,
+        note=note,
+        at_provider=sum(batch.state != "queued" for batch in unended),
+        groups=groups,
+        too_large=too_large,
+        replanned=replanned,
+    )
+
+
+def commit_plan(store: Store, run: Run, lists: Lists, plan: Plan) -> Submission:
+    choice, now = plan.service.choice, utc_now()
+    with store.transaction():
+        submission = plan.submission or answers.add_submission(
+            store, run.id, choice.provider, choice.model, plan.service.settings, now
+        )
+        answers.add_members(store, submission.id, ((each.position, each.list, each.snapshot) for each in lists.servers))
+        for batch in plan.replanned:
+            batches.remove(store, batch)
+        for group in plan.groups:
+            batches.add_batch(store, submission.id, "whole", group, now)
+        for list_ in plan.too_large:
+            answers.add_answer(store, submission.id, list_, None, now, _TOO_LARGE)
+    return submission
+
+
+def _last_submission(store: Store, run: Run, service: Service) -> Submission | None:
+    model = (service.choice.provider, service.choice.model)
+    every = answers.last_submissions(store, run.id)
+    return next((each for each in every if (each.provider, each.model) == model), None)
+
+
+def _is_under_way(store: Store, run: Run, service: Service) -> bool:
+    last = _last_submission(store, run, service)
+    return last is not None and any(
+        batch.submission == last.id and batch.state != "queued"
+        for batch in batches.open_batches(store, last.provider, last.model)
+    )
+
+
+def _continued(store: Store, run: Run, service: Service, again: bool) -> tuple[Submission | None, str | None]:
+    if (last := _last_submission(store, run, service)) is None:
+        return None, None
+    if _question(last.settings) != _question(service.settings):
+        return None, f"the settings differ from those of {last.started_at}, so this is a new submission"
+    return (None, "a new submission") if again else (last, None)
+
+
+def _question(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """An upgraded SDK asks the same, and is no reason to pay again."""
+    return {key: value for key, value in json.loads(json.dumps(dict(settings))).items() if key != "versions"}
+
+
+def _split(lists: Lists, due: Sequence[str], service: Service, most: int | None) -> tuple[list[list[str]], list[str]]:
+    """The batches, and the lists that fit in none."""
+
+    def size(tools: Sequence[Any]) -> int:
+        # ASCII with spaces is the longest form that an SDK gives it.
+        return len(json.dumps(service.request(_LONGEST_ID, tools))) + len(", ")
+
+    most = min(most or service.limits.requests, service.limits.requests - 1)
+    room = service.limits.bytes - _ENVELOPE_BYTES - size(CONTROL)
+    groups: list[list[str]] = []
+    too_large = []
+    left = 0
+    for list_ in due:
+        if (needed := size(lists.tools(list_))) > room:
+            too_large.append(list_)
+            continue
+        if needed > left or len(groups[-1]) >= most:
+            groups.append([])
+            left = room
+        groups[-1].append(list_)
+        left -= needed
+    return groups, too_large

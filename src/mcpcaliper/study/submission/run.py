@@ -1,0 +1,102 @@
+"""One sitting of `study submit`: ask, send, wait, and say how things stand."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mcpcaliper.checks.providers.agreement import Disagreement, disagreement
+from mcpcaliper.model.answer import DatedAnswer
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.study import Run, Submission
+from mcpcaliper.model.vocabulary import ProviderVerdict
+from mcpcaliper.store import batches
+from mcpcaliper.store.answers import answers
+from mcpcaliper.study.submission.job import Job, Sitting
+from mcpcaliper.study.submission.lists import Cost, Lists, Server
+from mcpcaliper.study.submission.plan import Plan, Wishes, commit_plan
+
+_FIRST_PAUSE, _LONGEST_PAUSE, _GROWTH = 0.5, 60.0, 1.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    server: Server
+    dated: DatedAnswer
+    predicted: ProviderVerdict
+    disagreement: Disagreement | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """One model's submission at the end of a sitting."""
+
+    submission: Submission
+    rows: Sequence[Row]
+    problems: Sequence[str]
+    denied: bool
+    """The key or the model is wrong."""
+    pending: int
+    """Batches that are, or may be, at the provider."""
+    due: bool
+    """Whether the same command would send something."""
+
+    @property
+    def finished(self) -> bool:
+        return not (self.pending or self.due or self.problems)
+
+
+def check_caps(plans: Sequence[Plan], wishes: Wishes) -> None:
+    if excess := wishes.excess(sum((plan.cost for plan in plans), Cost())):
+        raise InputError(f"nothing was sent: {excess}")
+
+
+def submit(sitting: Sitting, run: Run, plans: Sequence[Plan]) -> list[Standing]:
+    """Carry out plans that the user has agreed to."""
+    store = sitting.lists.store
+    store.db.execute("PRAGMA synchronous = FULL")  # not even a power cut may lose a batch that was paid for
+    jobs = [Job(sitting, plan, commit_plan(store, run, sitting.lists, plan)) for plan in plans]
+    _work(sitting, jobs)
+    standings = [_standing(sitting.lists, job) for job in jobs]
+    for job in jobs:
+        batches.discard_if_unsent(store, job.submission.id)
+    return standings
+
+
+def _work(sitting: Sitting, jobs: Sequence[Job]) -> None:
+    pause, said = _FIRST_PAUSE, ""
+    while True:
+        for job in jobs:
+            job.send()
+        for job in jobs:
+            job.collect()
+        if any(job.sendable() for job in jobs):
+            pause = _FIRST_PAUSE
+            continue
+        awaited = [f"{count:,} at {job.service.choice}" for job in jobs if (count := len(job.awaited()))]
+        if not (awaited and sitting.wishes.wait):
+            return
+        if (line := f"Waiting for batches: {', '.join(awaited)}. Ctrl-C is safe; the same command goes on.") != said:
+            sitting.watcher.say(said := line)
+        time.sleep(pause)
+        pause = min(pause * _GROWTH, _LONGEST_PAUSE)
+
+
+def _standing(lists: Lists, job: Job) -> Standing:
+    store, submission = lists.store, job.submission
+    servers = {server.position: server for server in lists.servers}
+    rows = []
+    for position, dated in answers(store, submission):
+        server = servers[position]
+        predicted = server.predicted.get(submission.provider, "may-refuse")
+        differs = disagreement(predicted, dated.answer.verdict)
+        rows.append(Row(server=server, dated=dated, predicted=predicted, disagreement=differs))
+    unended = batches.open_batches(store, submission.provider, submission.model)
+    return Standing(
+        submission=submission,
+        rows=rows,
+        problems=list(dict.fromkeys(job.problems)),
+        denied=job.denied,
+        pending=sum(batch.state != "queued" for batch in unended),
+        due=any(batch.state == "queued" and batch.submission == submission.id for batch in unended)
+        or "spoiled" in batches.standings(store, submission.id).values(),
+    )

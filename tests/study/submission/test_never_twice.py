@@ -1,0 +1,78 @@
+"""No batch is created twice, wherever the command dies."""
+
+import multiprocessing
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.providers import stand_in
+from tests.support.submitting import MODELS, by_name, make_study, named, outcomes, submit, submit_as_child
+
+ACCEPTED = dict.fromkeys("abc", "accepted")
+CHILDREN = multiprocessing.get_context("forkserver")
+# The SDKs are imported once, and not by each of the many children.
+CHILDREN.set_forkserver_preload(
+    [
+        "tests.support.submitting",
+        "mcpcaliper.cli.study.submit",
+        *(f"mcpcaliper.llm.{name}.{part}" for name in MODELS for part in ("client", "batches")),
+    ]
+)
+
+
+def run_child(study, provider, api, *, stop_at=None, signal_=signal.SIGKILL):
+    child = CHILDREN.Process(target=submit_as_child, args=(study, provider, {**os.environ, **api.env}))
+    api.hook = lambda *moment: os.kill(child.pid, signal_) if moment == stop_at else None
+    child.start()
+    child.join(60)
+    child.kill()
+    api.hook = lambda *_: None
+    return child.exitcode
+
+
+def test_a_kill_at_any_step_creates_no_batch_twice(tmp_path, provider):
+    def kill_and_resume(moment):
+        study = make_study(tmp_path / "-".join(moment), named("a", "b", "c"))
+        with stand_in(provider) as api:
+            if moment[0] == "list":
+                api.fail("create", 500, after=True)
+            codes = run_child(study, provider, api, stop_at=moment), run_child(study, provider, api)
+            return codes, [len(batch.requests) for batch in api.batches]
+
+    steps = ["upload"] * (provider != "anthropic") + ["create", "list", "status", "results"]
+    moments = [(step, when) for step in steps for when in ("before", "after")]
+    with ThreadPoolExecutor(3) as pool:
+        seen = dict(zip(moments, pool.map(kill_and_resume, moments), strict=True))
+    assert seen == dict.fromkeys(moments, ((-signal.SIGKILL, 0), [4]))
+
+
+def test_ctrl_c_while_waiting(study, apis):
+    api = apis["anthropic"]
+    api.hold = True
+    assert run_child(study, "anthropic", api, stop_at=("status", "after"), signal_=signal.SIGINT) == 130
+    api.hold = False
+    assert (outcomes(submit(study, "anthropic")), len(api.batches)) == (ACCEPTED, 1)
+
+
+def test_a_strangers_batch_of_the_same_size_is_not_adopted(study, tmp_path, apis):
+    api = apis["anthropic"]
+    api.hold, api.refuse = True, by_name(x="No.")
+    submit(make_study(tmp_path / "other", named("x", "y", "z")), "anthropic", "--yes", "--no-wait")
+    api.fail("create", 500)
+    assert (submit(study, "anthropic", "--yes", "--no-wait").code, len(api.batches)) == (3, 1)
+    api.hold = False
+    assert (outcomes(submit(study, "anthropic", "--yes")), len(api.batches)) == (ACCEPTED, 2)
+
+
+@pytest.mark.parametrize("resend", [False, True])
+def test_a_batch_that_cannot_be_looked_for_is_sent_again_only_on_request(study, apis, resend):
+    api = apis["openai"]
+    api.fail("create", 500, after=True)
+    api.fail("list", 404, times=2 + resend)
+    stopped = submit(study, "openai", "--yes")
+    assert (stopped.code, "--resend" in stopped.stderr, len(api.batches)) == (3, True, 1)
+    api.fail("list", 404, times=resend)
+    result = submit(study, "openai", "--yes", *["--resend"] * resend)
+    assert (outcomes(result), len(api.batches)) == (ACCEPTED, 1 + resend)
