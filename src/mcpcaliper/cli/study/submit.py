@@ -1,6 +1,6 @@
 """`mcpcaliper study submit`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mcpcaliper.cli.consent import confirm
-from mcpcaliper.cli.options import output_options
+from mcpcaliper.cli.options import Function, output_options
 from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.llm.choice import parse_models
 from mcpcaliper.llm.services import open_service
@@ -26,7 +26,7 @@ from mcpcaliper.study.submission.plan import Plan, Wishes, make_plans
 from mcpcaliper.study.submission.run import Standing, check_caps, submit
 
 
-def _count(flag: str, least: int, what: str) -> Any:
+def _count(flag: str, least: int, what: str) -> Callable[[Function], Function]:
     return click.option(flag, type=click.IntRange(least), metavar="N", help=what)
 
 
