@@ -3,7 +3,7 @@
 from mcpcaliper.checks import hints
 from mcpcaliper.checks.hidden import rules as hidden
 from mcpcaliper.checks.providers.rules import RULES as PROVIDER_RULES
-from mcpcaliper.checks.rule import Rule
+from mcpcaliper.checks.rule import Rule, tool_example
 from mcpcaliper.checks.rules import annotations, headers, listing, patterns, references, schema, tokens, tool, wire
 
 RULES: tuple[Rule, ...] = (
@@ -46,7 +46,19 @@ RULES: tuple[Rule, ...] = (
     tokens.icon_tokens,
 )
 
-_BY_ID = {entry.id: entry for entry in RULES}
+provider_refused = Rule(
+    id="provider-refused",
+    category="provider",
+    severity="error",
+    summary="A provider was sent the list with `scan --ask`, and refused it.",
+    source="The provider's own answer",
+    fix="Change what the provider's message names, and ask again.",
+    failing=tool_example(name="find a note"),
+    passing=tool_example(),
+)
+"""Not among `RULES`, since no snapshot decides it."""
+
+_BY_ID = {entry.id: entry for entry in (*RULES, provider_refused)}
 
 
 def rule(id: str) -> Rule:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.limits import DEFAULT_CONTEXT_WINDOW
 from mcpcaliper.model.vocabulary import Outcome, ProviderVerdict, Severity, Tokenizer
+
+if TYPE_CHECKING:
+    from mcpcaliper.checks.providers.agreement import CallOutcome, Disagreement
+    from mcpcaliper.model.answer import DatedAnswer
 
 SAFETY_HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
@@ -100,6 +104,25 @@ class Grades:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Asked:
+    """What one model answered to a server's list, beside what we predicted."""
+
+    dated: "DatedAnswer"
+    predicted: ProviderVerdict
+    disagreement: "Disagreement | None" = None
+    call: "CallOutcome | None" = None
+    """`None` unless the list was accepted."""
+    request_tokens: int | None = None
+    """The provider's own count of the whole request."""
+    tool_tokens: int | None = None
+    """That, less its count of the request without tools."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.dated.provider}:{self.dated.model}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class ServerReport:
     """An attempt and our judgement of it. Where no tools were seen, `tokens` and `annotations` are `None`."""
 
@@ -114,6 +137,12 @@ class ServerReport:
     """What a suppression or a baseline took out of `findings`."""
     baseline_tokens: int | None = None
     """The baseline's tool list, counted in this report's encoding."""
+    asked: tuple[Asked, ...] | None = None
+    """`None` without `--ask`."""
+
+    @property
+    def unanswered(self) -> list[Asked]:
+        return [each for each in self.asked or () if each.dated.answer.verdict == "no-answer"]
 
     @property
     def name(self) -> str:

@@ -1,6 +1,7 @@
 """`mcpcaliper scan`."""
 
 import os
+from contextlib import ExitStack
 from typing import Any
 
 import click
@@ -22,6 +23,16 @@ from mcpcaliper.probe.attempts import known_attempt
 @output_options(*FORMATS, "html")
 @click.option("--lang", "language", type=click.Choice(["en", "ko"]), help="Language of --format html (default: en).")
 @click.option("--baseline", metavar="FILE", help="An earlier scan's JSON: only new findings count.")
+@click.option(
+    "--ask",
+    "models",
+    multiple=True,
+    metavar="PROVIDER:MODEL",
+    help="Also send the tool list to this model of anthropic, openai or gemini. Needs its key, and costs money.",
+)
+@click.option(
+    "--reasoning", "reasonings", multiple=True, metavar="PROVIDER:LEVEL", help="For --ask.  [default: the lowest]"
+)
 @judge_options
 @reach_options
 def command(
@@ -32,6 +43,8 @@ def command(
     verbosity: int,
     language: str | None,
     baseline: str | None,
+    models: tuple[str, ...],
+    reasonings: tuple[str, ...],
     **values: Any,
 ) -> int:
     """Print a server's report card. No tool is called.
@@ -48,23 +61,37 @@ def command(
       mcpcaliper scan npm:@modelcontextprotocol/server-memory
       mcpcaliper scan --config .mcp.json
       mcpcaliper scan tools.json --max-tokens 5000 --provider openai-strict
+      mcpcaliper scan tools.json --ask anthropic:claude-haiku-5-5
     """
     if language and format_ != "html":
         raise InputError("--lang applies only to --format html")
+    if reasonings and not models:
+        raise InputError("--reasoning applies only to --ask")
     destination = Output(output)
     settings = take_settings(values)
     earlier = _read_baseline(baseline) if baseline else []
     reach = Reach.of(values)
     targets = reach.select(reach.named(words, command) or reach.discovered())
 
-    attempts = reach.probe(targets, meanwhile=lambda: load_checks(settings))
+    with ExitStack() as stack:
+        providers = None
+        if models:
+            from mcpcaliper.cli.asking import asking
 
-    from mcpcaliper.checks.judge import judge
+            providers = stack.enter_context(asking(models, reasonings))
+            providers.confirm(targets, yes=reach.yes)
+        attempts = reach.probe(targets, meanwhile=lambda: load_checks(settings))
 
-    result = judge(attempts, settings, earlier, groups_of(targets))
+        from mcpcaliper.checks.judge import judge
+
+        result = judge(attempts, settings, earlier, groups_of(targets))
+        if providers:
+            result = providers.add_answers(result)
+
     summary = any(map(os.path.isdir, words))
     write_result(destination, format_, verbosity, scan=result, summary=summary, language=language or "en")
-    return max(exit_codes.for_attempts(targets, attempts), exit_codes.for_findings(result))
+    for_answers = providers.exit_code(result) if providers else exit_codes.OK
+    return max(exit_codes.for_attempts(targets, attempts), exit_codes.for_findings(result), for_answers)
 
 
 def _read_baseline(path: str) -> list[Attempt]:

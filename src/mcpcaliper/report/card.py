@@ -11,7 +11,7 @@ from mcpcaliper.model.vocabulary import OUR_OUTCOMES, Liveness, Severity, State,
 from mcpcaliper.report.findings import add_excused, add_findings
 from mcpcaliper.report.layout import Column, Page, Span, Style, Text, cells, clip, plural
 from mcpcaliper.report.summary import add_overview, add_tally
-from mcpcaliper.report.verdict import BADGES, add_grades, add_providers, counts, verdict
+from mcpcaliper.report.verdict import BADGES, add_answers, add_grades, add_providers, counts, verdict
 
 _SCREEN_LINES = 23  # and one for the shell's prompt
 _MAX_CARDS = 8
@@ -35,12 +35,21 @@ def render(result: ScanResult, *, width: int, color: bool, verbosity: int, summa
     if summary or len(reports) != 1:
         add_overview(page, result, verbose)
     if not verbose and (summary or len(reports) > _MAX_CARDS):
+        _add_all_answers(page, reports)
         add_tally(page, reports)
         return page.text()
     for report in reports:
         page.blank()
         add_card(page, report, result.fail_on, verbose)
     return page.text()
+
+
+def _add_all_answers(page: Page, reports: Sequence[ServerReport]) -> None:
+    for report in reports:
+        if report.asked:
+            page.blank()
+            page.line(Span(clip(report.name, page.width), "accent"))
+            add_answers(page, report.asked)
 
 
 def add_card(page: Page, report: ServerReport, fail_on: Severity | None, verbose: bool) -> None:
@@ -52,6 +61,7 @@ def add_card(page: Page, report: ServerReport, fail_on: Severity | None, verbose
         if report.grades:
             add_grades(page, report.grades)
         add_providers(page, report.providers)
+        add_answers(page, report.asked or ())
         _add_identity(page, attempt, attempt.snapshot, verbose)
     if report.tokens:
         _add_tokens(page, report.tokens, report.baseline_tokens, verbose)

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from mcpcaliper.checks.result import AnnotationSummary, Combined, Excused, ScanResult, ServerReport, TokenCost
+from mcpcaliper.checks.result import AnnotationSummary, Asked, Combined, Excused, ScanResult, ServerReport, TokenCost
 from mcpcaliper.model.confinement import LaunchRecord
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.version import VERSION
@@ -64,6 +64,7 @@ def _server(report: ServerReport) -> dict[str, Any]:
         "baseline_tokens": report.baseline_tokens,
         "grades": {"safety": grades.safety, "efficiency": grades.efficiency} if grades else None,
         "providers": dict(report.providers),
+        **({} if report.asked is None else {"asked": [_asked(each) for each in report.asked]}),
         "findings": [_finding(finding) for finding in report.findings],
         "excused": [_excused(excused) for excused in report.excused],
         "deviations": [{"kind": seen.kind, "sample": seen.sample, "count": seen.count} for seen in attempt.deviations],
@@ -74,6 +75,24 @@ def _server(report: ServerReport) -> dict[str, Any]:
         "prompts": _seen(snapshot.prompts) if snapshot else None,
         "resources": _seen(snapshot.resources) if snapshot else None,
         "resource_templates": _seen(snapshot.resource_templates) if snapshot else None,
+    }
+
+
+def _asked(asked: Asked) -> dict[str, Any]:
+    dated, answer = asked.dated, asked.dated.answer
+    return {
+        "provider": dated.provider,
+        "model": dated.model,
+        "verdict": answer.verdict,
+        "predicted": asked.predicted,
+        "disagreement": asked.disagreement,
+        "cause": answer.cause,
+        "message": answer.message,
+        "tokens": asked.request_tokens,
+        "tool_tokens": asked.tool_tokens,
+        "call": asked.call,
+        "settings": dict(dated.settings),
+        "answered_at": dated.answered_at,
     }
 
 

@@ -11,7 +11,7 @@ from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding, Refusal
 from mcpcaliper.model.vocabulary import SEVERITIES, ProviderVerdict, Severity
 from mcpcaliper.report.escape import visible
-from mcpcaliper.report.verdict import Verdict, overall, verdict
+from mcpcaliper.report.verdict import Verdict, answer_facts, overall, verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +70,8 @@ class Section:
     """The categories that were checked, so that a format can list those that passed."""
     figures: Mapping[str, str] = field(default_factory=dict)
     providers: Mapping[str, ProviderVerdict] = field(default_factory=dict)
+    answers: Mapping[str, str] = field(default_factory=dict)
+    """For each model that was asked, its answer in our words."""
     address: str | None = None
     from_file: bool = False
     """Whether `address` is the path of a saved list."""
@@ -122,7 +124,7 @@ def from_scan(result: ScanResult) -> Run:
             fix=rule.fix,
             source=rule.source,
         )
-        for rule in catalog.RULES
+        for rule in (*catalog.RULES, catalog.provider_refused)
     }
     servers = (_server(report, result, topics) for report in result.servers)
     combined = (_combined(together, result, topics) for together in result.combined)
@@ -147,10 +149,11 @@ def _server(report: ServerReport, result: ScanResult, topics: Mapping[str, Topic
             *(_entry(finding, result, topics) for finding in report.findings),
             *(_entry(excused.finding, result, topics, excused) for excused in report.excused),
         ),
-        problem=() if listed else problem(attempt),
+        problem=_unanswered(report) if listed else problem(attempt),
         checks=tuple(dict.fromkeys(topic.category for topic in topics.values())) if listed else (),
         figures=_figures(report) if listed else {},
         providers=report.providers,
+        answers={each.label: "; ".join(fact.text for fact in answer_facts(each)) for each in report.asked or ()},
         address=attempt.address,
         from_file=attempt.snapshot is not None and attempt.snapshot.transport == "file",
         measured_at=attempt.measured_at,
@@ -172,6 +175,13 @@ def _combined(together: Combined, result: ScanResult, topics: Mapping[str, Topic
 
 def problem(attempt: Attempt) -> tuple[str, ...]:
     return (f"{attempt.outcome}: {attempt.evidence}", *([attempt.advice] if attempt.advice else []))
+
+
+def _unanswered(report: ServerReport) -> tuple[str, ...]:
+    return tuple(
+        f"no answer from {each.label} ({each.dated.answer.cause}): {each.dated.answer.message}"
+        for each in report.unanswered
+    )
 
 
 def _figures(report: ServerReport) -> dict[str, str]:

@@ -55,6 +55,8 @@ def _blocks(run: Run, sections: Sequence[Section], examples: int) -> Iterator[st
     yield _table([{"Server": _cell(row.name), "Result": row.status, **row.figures} for row in rows])
     if judged := [row for row in rows if row.providers]:
         yield _table([{"Server": _cell(row.name), **_verdicts(row)} for row in judged])
+    if answers := [(row.name, model, said) for row in rows for model, said in row.answers.items()]:
+        yield _table([{"Server": _cell(name), "Asked": _cell(model), "Answer": said} for name, model, said in answers])
     if rest := Counter(section.status for section in sections[_ROWS:]):
         yield "Not in the table: " + ", ".join(f"{count:,} {status}" for status, count in rest.items()) + "."
     if run.notices:

@@ -24,6 +24,13 @@ _NOT_MEASURED = Topic(
     summary="The server did not give its tools, so they were not checked.",
     fix="Remove the cause that the message names, and scan again.",
 )
+_NOT_ANSWERED = Topic(
+    id="provider-no-answer",
+    category="provider",
+    severity="error",
+    summary="A provider gave no answer, which says nothing about the server.",
+    fix="Remove the cause that the message names, and ask again.",
+)
 
 
 def render(result: ScanResult) -> str:
@@ -56,7 +63,10 @@ def _results(section: Section, has_baseline: bool) -> Iterator[tuple[Entry, dict
     entries = list(section.entries)
     if section.status == "NOT MEASURED":
         problem, fix = section.problem[0], " ".join(section.problem[1:])
-        entries.insert(0, Entry(topic=_NOT_MEASURED, severity="error", message=problem, fix=fix, fails=True))
+        topic = _NOT_MEASURED
+        if section.answers:
+            topic, problem, fix = _NOT_ANSWERED, "; ".join(section.problem), _NOT_ANSWERED.fix
+        entries.insert(0, Entry(topic=topic, severity="error", message=problem, fix=fix, fails=True))
     file = anchor(section)
     occurrences: Counter[str] = Counter()
     for entry in entries:

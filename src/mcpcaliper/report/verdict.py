@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal, get_args
 
-from mcpcaliper.checks.result import Grades, ScanResult, ServerReport
+from mcpcaliper.checks.result import Asked, Grades, ScanResult, ServerReport
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.vocabulary import DEFAULT_PROVIDERS, SEVERITIES, ProviderVerdict, Severity
-from mcpcaliper.report.layout import Page, Span, Style, Text, plural
+from mcpcaliper.report.layout import Page, Span, Style, Text, clip, plural
 
 Verdict = Literal["NOT MEASURED", "FAIL", "PASS", "SKIPPED"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
@@ -16,12 +16,21 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 BADGES: dict[Verdict, Style] = {"PASS": "pass", "FAIL": "fail", "NOT MEASURED": "unmeasured", "SKIPPED": "faint"}
 _PROVIDER_STYLES: dict[ProviderVerdict, Style] = {"accepted": "good", "may-refuse": "warning", "refused": "error"}
+_CALLS = {
+    "valid": "made a valid call",
+    "not-checked": "made a call that could not be checked",
+    "invalid-arguments": "made a call with invalid arguments",
+    "unlisted-tool": "called a tool that is not listed",
+    "no-call": "made no call",
+}
 _GRADE_STYLES: dict[str, Style] = {"A": "good", "B": "good", "C": "warning", "D": "warning", "F": "error"}
 
 
 def verdict(report: ServerReport, fail_on: Severity | None) -> Verdict:
     if report.outcome != "listed":
         return absence(report.attempt)
+    if report.unanswered:
+        return "NOT MEASURED"
     return "FAIL" if fail_on and any(finding.reaches(fail_on) for finding in report.findings) else "PASS"
 
 
@@ -73,3 +82,30 @@ def add_providers(page: Page, verdicts: Mapping[str, ProviderVerdict], label: st
         page.row(label, *usual)
     if others:
         page.row("", *others)
+
+
+def answer_facts(asked: Asked) -> list[Span]:
+    """A real answer in our own words, without the provider's message."""
+    answer = asked.dated.answer
+    if answer.verdict == "no-answer":
+        facts = [Span(f"no answer ({answer.cause})", "warning"), Span("not held against the server", "faint")]
+    elif asked.disagreement:
+        facts = [
+            Span(answer.verdict, _PROVIDER_STYLES[answer.verdict]),
+            Span(f"disagrees with the prediction ({asked.predicted})", "warning"),
+        ]
+    else:
+        said = "as predicted" if asked.predicted == answer.verdict else f"predicted {asked.predicted}"
+        facts = [Span(answer.verdict, _PROVIDER_STYLES[answer.verdict]), Span(said, "faint")]
+    if asked.request_tokens is not None:
+        share = "" if asked.tool_tokens is None else f", {asked.tool_tokens:,} for the tools"
+        facts.append(Span(f"counts {asked.request_tokens:,} tokens{share}"))
+    return [*facts, Span(_CALLS[asked.call], "faint")] if asked.call else facts
+
+
+def add_answers(page: Page, answers: Iterable[Asked]) -> None:
+    """The message of a refusal is left to its finding."""
+    for index, asked in enumerate(answers):
+        page.row("" if index else "Asked", Span(clip(asked.label, 100), "strong"), *answer_facts(asked))
+        if asked.dated.answer.cause and asked.dated.answer.message:
+            page.row("", clip(asked.dated.answer.message, 600))

@@ -95,7 +95,8 @@ def _openai_schema(root):
     if kind != "object":
         yield f"""schema must be a JSON Schema of 'type: "object"', got 'type: "{kind}"'."""
     elif root.keys() & {"oneOf", "anyOf", "allOf", "enum", "const", "not"}:
-        yield "schema must have type 'object' and not have 'oneOf'/'anyOf'/'allOf'/'enum'/'const'/'not' at the top level."
+        keywords = "'oneOf'/'anyOf'/'allOf'/'enum'/'const'/'not'"
+        yield f"schema must have type 'object' and not have {keywords} at the top level."
     for _, schema in _places(root):
         if not isinstance(schema, dict | bool):
             yield f"{schema!r} is not of type 'object', 'boolean'"
