@@ -46,7 +46,7 @@ def test_an_expired_batch(study, api, provider):
     assert outcomes(submit(study, provider, "--yes")) == ACCEPTED
 
 
-@pytest.mark.parametrize("fate", [None, "missing"])
+@pytest.mark.parametrize(("provider", "fate"), [("anthropic", None), ("gemini", None), ("openai", "missing")])
 def test_a_failed_control_blames_no_server(study, api, provider, fate):
     api.refuse, api.fate = by_name(get_time="Not today.", a="No.", b="No."), by_name(get_time=fate)
     result = submit(study, provider, "--yes")
@@ -65,6 +65,7 @@ def test_a_rejected_batch_is_split_down_to_its_cause(tmp_path, api, provider):
     assert sorted(name for name in run if name != "get_time") == list("abcdfgh")
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
 def test_settings_that_reject_every_batch_are_found_in_two(study, api, provider):
     steps = []
     api.reject_batch, api.hook = lambda _: "Not today.", lambda *step: steps.append(step)

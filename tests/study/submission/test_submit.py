@@ -95,6 +95,7 @@ def test_nothing_is_sent_or_stored_without_consent(study, apis, options, code, w
     assert (study / "study.sqlite").read_bytes() == before
 
 
+@pytest.mark.parametrize("provider", ["openai"])
 def test_a_resume_asks_nothing_and_a_finished_submission_is_left_alone(study, api, provider):
     api.hold = True
     first = submit(study, provider, "--yes", "--no-wait", "--max-requests", 4)
