@@ -61,10 +61,12 @@ _TOO_LONG = re.compile(
     r"|maximum number of tokens|payload size exceeds",
     re.IGNORECASE,
 )
+# Phrases and leading paths only: a bare `max_tokens` may be the name of a tool's property.
 _SETTINGS = re.compile(
-    r"\b(reasoning[_. ]effort|output_config|effort (parameter|level)|thinking[_ .]?(config|budget|level|type|mode)"
-    r"|budget_tokens|max_(completion_|output_)?tokens|generation_?config|anthropic-version|unsupported parameter)\b"
-    r"|^(thinking|temperature|top_[pk])\b|support (thinking|tools|tool use|function calling)"
+    r"^(requests\.\d+\.params\.)?(output_config|thinking|max_tokens|temperature|top_[pk]|anthropic-version)[.:]"
+    r"|^unsupported (parameter|value)|^unrecognized request argument|[.']generation_?config\b"
+    r"|tools with reasoning_effort|effort (parameter|level)|thinking (budget|level|mode)"
+    r"|not support (thinking|tools|tool use|function calling)"
     r"|(thinking|tool use|function calling) is not (enabled|supported)",
     re.IGNORECASE,
 )
@@ -81,6 +83,8 @@ class Fault:
     codes: tuple[str, ...] = ()
     param: str = ""
     retry_after: float | None = None
+    foreign: bool = False
+    """Not in the API's form, so it may be a proxy's."""
 
     @property
     def invalid(self) -> bool:
@@ -112,6 +116,8 @@ class Fault:
                 return _CAUSE_OF[code]
         if not self.invalid:
             return "rate-limit" if self.status == 429 else "server-error"
+        if self.foreign and self.status != 413:
+            return "server-error"
         if self._about_tools:
             return None
         if self.status == 413 or _TOO_LONG.search(self.message):
@@ -119,7 +125,7 @@ class Fault:
         return "settings" if self.param in _SETTING_PARAMS or _SETTINGS.search(self.message) else None
 
 
-def read_fault(body: Any, status: int | None = None, retry_after: float | None = None) -> Fault:
+def read_fault(body: Any, status: int | None = None) -> Fault:
     """Without an HTTP status the error's code decides, and one that we do not know blames no list."""
     error = body[0] if isinstance(body, list) and body else body
     while dig(error, "error"):  # Anthropic's results nest it twice
@@ -137,5 +143,5 @@ def read_fault(body: Any, status: int | None = None, retry_after: float | None =
         message=message[:_MAX_MESSAGE] or f"An error without a message ({', '.join(codes) or status})",
         codes=codes,
         param=text_at(error, "param"),
-        retry_after=retry_after,
+        foreign=isinstance(body, str) or not (message or codes),
     )

@@ -1,4 +1,4 @@
-"""Batch jobs. Requests always go up in a file, which takes a hundred times more than the call itself."""
+"""Batch jobs. Requests always go up in a file, which may be a hundred times the size of an inline batch."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -69,7 +69,7 @@ class Batches(BatchService[SdkClient]):
         required_text(found, "metadata", "state")
         output = dig(found, "metadata", "output") or found.get("response")
         if file := text_at(output, "responsesFile"):
-            return self._download(lambda: self.client.download(file))
+            return self._download(lambda: self.client.sdk.files.download(file=file))
         return [line for line in list_at(output, "inlinedResponses", "inlinedResponses") if isinstance(line, dict)]
 
     def _result(self, line: Json) -> tuple[str, Answer | None]:

@@ -44,10 +44,6 @@ class SdkClient(Client):
     def _send(self, method: str, path: str, body: Json | None) -> str:
         return self._api.request(method, path, body or {}).body or ""
 
-    def download(self, file: str) -> bytes:
-        """`files.download` would cut the name at its first character outside `a-z0-9`."""
-        return self._api.download_file(f"{quote(file)}:download?alt=media")
-
 
 def reasoning_for(choice: ModelChoice) -> Json:
     """Members of `generationConfig`."""
