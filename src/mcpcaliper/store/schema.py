@@ -82,5 +82,15 @@ STEPS = (
         batch INTEGER REFERENCES batches, answered_at TEXT NOT NULL, verdict TEXT NOT NULL, record TEXT NOT NULL
     );
     CREATE INDEX answers_by_list ON answers (submission, list);
+
+    CREATE TABLE rounds (
+        id INTEGER PRIMARY KEY, kind TEXT NOT NULL, started_at TEXT NOT NULL, survey INTEGER REFERENCES rounds,
+        finished TEXT NOT NULL
+    );
+    -- What an index's stages found. `value` names a blob, so a record that stays the same is stored once.
+    CREATE TABLE round_records (
+        round INTEGER NOT NULL REFERENCES rounds, kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+        PRIMARY KEY (round, kind, key)
+    ) WITHOUT ROWID;
     """,
 )
