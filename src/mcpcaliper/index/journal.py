@@ -37,6 +37,9 @@ class Kind(Generic[Record]):
     def values(self, store: Store, round_: int) -> Iterator[Record]:
         return (record for _, record in self.items(store, round_))
 
+    def count(self, store: Store, round_: int) -> int:
+        return rounds.count_records(store, round_, self.name)
+
     def clear(self, store: Store, round_: int) -> None:
         rounds.drop_records(store, round_, self.name)
 

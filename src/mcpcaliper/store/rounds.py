@@ -68,5 +68,10 @@ def records(store: Store, round_: int, kind: str) -> Iterator[tuple[str, Any]]:
         start = rows[-1][0] + "\0"
 
 
+def count_records(store: Store, round_: int, kind: str) -> int:
+    query = "SELECT count(*) FROM round_records WHERE round = ? AND kind = ?"
+    return int(store.db.execute(query, (round_, kind)).fetchone()[0])
+
+
 def drop_records(store: Store, round_: int, kind: str) -> None:
     store.db.execute("DELETE FROM round_records WHERE round = ? AND kind = ?", (round_, kind))
