@@ -68,6 +68,8 @@ class Listing:
     """The blob that holds its registry row."""
     carried: bool = False
     """No source gave it this time. It is here because it was listed before."""
+    since: int | None = None
+    """The earlier survey that first knew it by this id. Where two listings merge, the older id stays."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,7 +47,7 @@ class Pager:
         self._client = client_for(api_root(registry))
         self.root = str(self._client.url)
         """Without the credentials that may have been typed in it."""
-        local = _is_loopback(self._client.url.host)
+        local = is_loopback(self._client.url.host)
         self._pause = (0.0 if local else PAUSE) if pause is None else pause
         self._back_off = [seconds * (_LOOPBACK_BACK_OFF_SHARE if local else 1) for seconds in _BACK_OFF]
         self._warn = warn
@@ -105,7 +105,7 @@ def _quoted(text: str) -> str:
     return quote(text, safe="", errors="surrogatepass")
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
