@@ -22,19 +22,19 @@ _SDK_LOGGERS = ("anthropic", "openai", "google", "httpx", "httpcore")
 
 
 class Access:
-    """Read from the environment. Of `key_variables`, the first that is set counts."""
+    """Read from the environment. Of `key_variables`, the first that is set counts. Without any, no key is sent."""
 
-    def __init__(self, key_variables: Sequence[str], url_variable: str, default_url: str) -> None:
+    def __init__(self, key_variables: Sequence[str], url_variable: str | None, default_url: str) -> None:
         keys = {name: key for name in key_variables if (key := os.environ.get(name, "").strip())}
-        if not keys:
+        if key_variables and not keys:
             raise AccessError(f"No API key: set {' or '.join(key_variables)}.")
-        self.key_variable, self.key = next(iter(keys.items()))
-        if not re.fullmatch(r"[!-~]+", self.key):
+        self.key_variable, self.key = next(iter(keys.items()), ("", ""))
+        if not re.fullmatch(r"[!-~]*", self.key):
             raise AccessError(f"{self.key_variable} holds a space, a line break or a character that no key has.")
-        self.base_url = os.environ.get(url_variable, "").strip() or default_url
+        self.base_url = (url_variable and os.environ.get(url_variable, "").strip()) or default_url
         url = _http_url(self.base_url)
         if url is None:
-            raise InputError(f"{url_variable} is not an http:// or https:// address.")
+            raise InputError(f"{url_variable or 'base_url'} is not an http:// or https:// address.")
         self._origin = (url.scheme, url.netloc)
         self.host = url.netloc.decode()
         self.redactor = Redactor().plus(filter(None, [*keys.values(), url.password or url.username]))

@@ -8,6 +8,8 @@ from mcpcaliper.model.answer import ModelChoice
 from mcpcaliper.model.errors import InputError
 
 PROVIDERS = ("anthropic", "openai", "gemini")
+COMPATIBLE = "compatible"
+"""Any server that speaks OpenAI's Chat Completions. It can chat, but takes no batches."""
 NO_SETTING = "default"
 """The reasoning level that leaves the effort to the provider."""
 

@@ -83,7 +83,8 @@ class Client(ABC):
         words = _MASKED_KEY.sub("[redacted]", self.access.redactor.text(fault.message))
         said = f"{self.access.host} answered {fault.status} for {self.choice}: {words}"
         if fault.denies_access:
-            return AccessError(f"{said} (the key is from {self.access.key_variable})")
+            variable = self.access.key_variable
+            return AccessError(f"{said} ({f'the key is from {variable}' if variable else 'no key was sent'})")
         return NotTakenError(said, fault.retry_after) if fault.status == 429 else UnconfirmedError(said)
 
     def _object(self, content: str | bytes) -> Json:

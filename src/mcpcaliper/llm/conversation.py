@@ -54,3 +54,7 @@ class Chat(Protocol):
         Raises `AccessError`; `RejectedError` if this request is refused; `UnfinishedError` if the provider is down.
         """
         ...
+
+    def stop(self) -> None:
+        """From now on nothing is tried again. A request that is under way still gets its reply."""
+        ...

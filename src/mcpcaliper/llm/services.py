@@ -30,12 +30,14 @@ _PROVIDERS = {
 
 
 @contextmanager
-def open_client(choice: ModelChoice) -> Iterator[Client]:
+def open_client(choice: ModelChoice, base_url: str | None = None, key_variable: str | None = None) -> Iterator[Client]:
     """Sends nothing. Raises `InputError` if the key or the SDK is missing."""
     if choice.provider not in _PROVIDERS:
         raise InputError(f"Unknown provider {choice.provider!r}. The providers are {', '.join(_PROVIDERS)}.")
     sdk, key_variables, url_variable, default_url = _PROVIDERS[choice.provider]
-    access = Access(key_variables, url_variable, default_url)
+    access = Access(
+        [key_variable] if key_variable else key_variables, None if base_url else url_variable, base_url or default_url
+    )
     require(sdk, "llm")
     with access.http() as http:
         yield importlib.import_module(f"mcpcaliper.llm.{choice.provider}.client").SdkClient(choice, access, http)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from tests.support.providers.anthropic_api import Anthropic
 from tests.support.providers.gemini_api import Gemini
-from tests.support.providers.openai_api import OpenAI
+from tests.support.providers.openai_api import Compatible, OpenAI
 from tests.support.providers.serving import serving
 
 _KINDS = {"anthropic": Anthropic, "openai": OpenAI, "gemini": Gemini}
@@ -21,7 +21,7 @@ class StandIns(dict):
 
 @contextmanager
 def stand_in(provider):
-    api = _KINDS[provider]()
+    api = {**_KINDS, "compatible": Compatible}[provider]()
     with serving(api.handle) as api.url:
         yield api
 

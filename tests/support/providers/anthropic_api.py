@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from tests.support.providers import rules
+from tests.support.providers import dialects, rules
 from tests.support.providers.base import ApiError, StandIn, renamed, timestamp
 from tests.support.providers.serving import to_lines
 
@@ -27,6 +27,7 @@ _FATES = {
 class Anthropic(StandIn):
     key_prefix = "sk-ant-"
     fates = _FATES
+    dialect = dialects.Messages()
     refusals = staticmethod(rules.anthropic)
 
     @property

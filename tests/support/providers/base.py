@@ -7,6 +7,7 @@ import secrets
 import threading
 import time
 from collections import defaultdict, deque
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -39,6 +40,26 @@ class Batch:
     expired: bool = False
     results: list = field(default_factory=list)
     """Pairs of a request id and a response body, an `ApiError` or "expired"."""
+
+
+@dataclass
+class Seen:
+    """A conversation so far, the same at every provider."""
+
+    model: str
+    tools: list
+    raw: dict
+    system: str = ""
+    texts: list = field(default_factory=list)
+    """The user's."""
+    calls: list = field(default_factory=list)
+    """Pairs of a name and its arguments."""
+    results: list = field(default_factory=list)
+    may_call: bool = False
+
+    @property
+    def user(self):
+        return self.texts[0]
 
 
 def timestamp(seconds):
@@ -85,6 +106,10 @@ class StandIn:
         """A message fails each batch that holds the list."""
         self.reply = call_the_first
         """What the model says: a name with arguments, or text."""
+        self.chat = None
+        """Takes the place of `reply`. From a `Seen` to text, a list of calls, an error status or a raw `Reply`."""
+        self.chats = []
+        """Each `Seen` that `chat` was given."""
         self.hook = lambda step, moment: None
         """Called "before" and "after" the work of each step, ahead of the reply."""
         self.models = None
@@ -135,6 +160,8 @@ class StandIn:
             self.hook(step, "before")
         with self._lock:
             status, after = self._failures[step].popleft() if self._failures[step] else (None, True)
+        # A test's `chat` may wait for another request.
+        with nullcontext() if self.chat and step == "ask" else self._lock:
             try:
                 reply = work(request, *groups) if after else None
             except (json.JSONDecodeError, UnicodeDecodeError) as error:
@@ -160,7 +187,21 @@ class StandIn:
             message, details = self.fates.get(fate, (_STATUS_WORDS.get(status, "An internal error has occurred."), {}))
             raise ApiError(status, message, **details)
         self.check_tools(tools)
+        if self.chat:
+            return self._converse(body, Seen(model=model, tools=tools, raw=body))
         return self.response_body(model, self.reply(tools), self.tokens(tools))
+
+    def _converse(self, body, seen):
+        self.dialect.read(body, seen)
+        self.chats.append(seen)
+        said = self.chat(seen)
+        if isinstance(said, int):
+            raise ApiError(said, _STATUS_WORDS.get(said, "The request failed."))
+        if isinstance(said, Reply):
+            return said
+        response = self.response_body(seen.model, "", len(json.dumps(body, ensure_ascii=False)) // 4)
+        self.dialect.write(response, [said] if isinstance(said, tuple) else said, len(seen.calls))
+        return response
 
     def check_tools(self, tools):
         if self.rules and (refusal := next(self.refusals(tools), None)):

@@ -3,7 +3,7 @@
 import re
 import secrets
 
-from tests.support.providers import rules
+from tests.support.providers import dialects, rules
 from tests.support.providers.base import ApiError, StandIn, renamed, timestamp
 from tests.support.providers.serving import Reply, from_lines, to_lines
 
@@ -33,6 +33,7 @@ def _get(value, key, default=None):
 class Gemini(StandIn):
     key_prefix = "AIza"
     fates = _FATES
+    dialect = dialects.Contents()
     refusals = staticmethod(rules.gemini)
 
     @property

@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 
-from tests.support.providers import rules
+from tests.support.providers import dialects, rules
 from tests.support.providers.base import ApiError, StandIn, renamed
 from tests.support.providers.serving import from_lines, to_lines
 
@@ -37,6 +37,7 @@ def _form(request):
 class OpenAI(StandIn):
     key_prefix = "sk-proj-"
     fates = _FATES
+    dialect = dialects.Completions()
     refusals = staticmethod(rules.openai)
 
     @property
@@ -174,3 +175,30 @@ class OpenAI(StandIn):
         first, last = (batches[0].id, batches[-1].id) if batches else (None, None)
         data = list(map(self.batch_body, batches))
         return {"object": "list", "data": data, "has_more": more, "first_id": first, "last_id": last}
+
+
+class Compatible(OpenAI):
+    """A plain local server. It wants a key only if `key` is set, and refuses one otherwise."""
+
+    _KNOWN = frozenset({"model", "messages", "max_tokens", "tools", "tool_choice", "response_format"})
+
+    def __init__(self):
+        super().__init__()
+        self.key = ""
+        self.rules = False
+
+    @property
+    def env(self):
+        return {}
+
+    @property
+    def base_url(self):
+        return f"{self.url}/v1"
+
+    def routes(self):
+        return [("POST", "(?:/v1)?/chat/completions", "ask", self.ask)]
+
+    def check_settings(self, body):
+        super().check_settings(body)
+        for name in sorted(body.keys() - self._KNOWN):
+            raise ApiError(400, f"Unrecognized request argument supplied: {name}")
