@@ -8,7 +8,7 @@ from mcpcaliper.cli.groups import LazyGroup
 from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.version import VERSION
 
-_COMMANDS = ("scan", "lock", "check", "diff", "proxy", "search", "study", "redundancy", "rules", "doctor")
+_COMMANDS = ("scan", "lock", "check", "diff", "proxy", "search", "study", "redundancy", "index", "rules", "doctor")
 
 
 @click.group(

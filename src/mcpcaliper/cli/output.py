@@ -70,6 +70,14 @@ class Progress:
         self._done += 1
         self._draw()
 
+    def show(self, done: int, total: int | None) -> None:
+        """For work that learns its size as it goes."""
+        self._done, self._total = done, total or 0
+        self._show(f"{self._label} {done:,}" + (f"/{total:,}" if total else ""))
+
+    def clear(self) -> None:
+        self._show("")
+
     def _draw(self) -> None:
         self._show(f"{self._label} {self._done}/{self._total}" if self._total > 1 else f"{self._label}...")
 
