@@ -27,7 +27,7 @@ _BYTES_PER_TOKEN = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    reply: Reply = Reply()
+    reply: Reply = field(default_factory=Reply)
     rejection: Answer | None = None
 
 
