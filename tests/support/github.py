@@ -88,7 +88,11 @@ def _search(repositories, query):
 
     def matches(each):
         text = " ".join([each["full_name"], each["description"] or "", *each["topics"]]).lower()
-        return each["_searchable"] and span[0] <= each["created_at"] <= span[1] and all(word in text for word in words)
+        return (
+            each["_searchable"]
+            and span[0] <= each["created_at"][:10] <= span[1]
+            and all(word in text for word in words)
+        )
 
     found = sorted(filter(matches, repositories), key=lambda each: -each["stargazers_count"])
     items = [_shown(each) for each in found[(page - 1) * size : page * size]]
