@@ -11,7 +11,7 @@ WEIGHTS = {"accuracy": 2, "grounding": 1, "completeness": 1}
 POINTS_A_STEP = 50
 """An axis is scored 0, 1 or 2."""
 REFUSAL_POINTS = 25.0
-"""The most for a run that gives no answer. No answer that is partly right, or true to its source, gets less."""
+"""Above an invention that helps nobody, and below any answer whose main fact is right."""
 LEAST_VARIANCE = POINTS_A_STEP**2 / 12 * sum(weight**2 for weight in WEIGHTS.values()) / sum(WEIGHTS.values()) ** 2
 """That of rounding each axis to a whole score. Gradings that agree are still no finer than the scale."""
 APART = 2
@@ -47,12 +47,11 @@ class Estimate:
 def points(scores: Scores) -> float:
     """From 0 to 100: the weighted mean of the axes that were judged."""
     judged = {axis: score for axis in WEIGHTS if (score := scores.get(axis)) is not None}
-    if not judged:
+    if judged.keys() <= {"completeness"}:
         return REFUSAL_POINTS
     mean = POINTS_A_STEP * fmean(judged.values(), [WEIGHTS[axis] for axis in judged])
-    # To say nothing is to say nothing wrong, so a refusal would otherwise get full marks.
-    gives_no_answer = judged.get("completeness") == 0 or judged.keys() == {"completeness"}
-    return min(mean, REFUSAL_POINTS) if gives_no_answer else mean
+    # To say nothing is to say nothing wrong, which would otherwise get high marks.
+    return min(mean, REFUSAL_POINTS) if judged.get("completeness") == 0 else mean
 
 
 def compared_questions(servers: Iterable[Evidence]) -> set[int]:
