@@ -10,7 +10,7 @@ from mcpcaliper.report.site.context import Site
 from mcpcaliper.report.site.folder import draft_of
 from mcpcaliper.report.site.listing import Entry, entry_of, write_listing
 from mcpcaliper.report.site.overview import write_overview
-from mcpcaliper.report.site.pages import STATIC, UndatedError
+from mcpcaliper.report.site.pages import UndatedError
 from mcpcaliper.report.site.server import write_server_page
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.runs import results
@@ -33,8 +33,7 @@ def build_site(
             write_overview(site)
         finally:
             store.db.rollback()
-        for file in STATIC.iterdir():
-            site.file(f"static/{file.name}").write_bytes(file.read_bytes())
+        site.copy_static("site.css", "servers.js")
     return len(entries)
 
 

@@ -4,14 +4,14 @@ import heapq
 import json
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from mcpcaliper.model.change import Change
 from mcpcaliper.model.vocabulary import CHANGE_CLASSES, ChangeClass
 from mcpcaliper.report.changes import gravity
-from mcpcaliper.report.site.context import Site
+from mcpcaliper.report.site.context import Draft, Site
 from mcpcaliper.report.site.pages import moment_of
 from mcpcaliper.report.site.paths import server_path
 from mcpcaliper.store.draws import get_draw
@@ -40,14 +40,32 @@ class Entry:
     more: int
 
 
-def write_changes(site: Site) -> None:
+def write_no_changes(site: Draft) -> None:
+    """For a site that has no run yet."""
+    site.write_page("changes.html", "changes.html", here="changes", entries=(), runs=())
+    site.write_page(
+        "changes.xml", "changes.xml", entries=(), feed_id=_urn(site.title), updated=moment_of(site.built_at)
+    )
+
+
+def write_changes(
+    site: Site, page_of: Callable[[str], str | None] = server_path, operators_pages: Collection[str] = ()
+) -> None:
+    """`page_of` gives the page of a member that the site's own run tried."""
     runs = comparable_runs(site.store, site.run)
     tally: Counter[str] = Counter()
     entries = heapq.nlargest(
-        MAX_ENTRIES, _entries(site, [run.id for run in runs], tally), key=lambda entry: entry.seen_at
+        MAX_ENTRIES, _entries(site, [run.id for run in runs], tally, page_of), key=lambda entry: entry.seen_at
     )
     site.write_page(
-        "changes.html", "changes.html", here="changes", entries=entries, runs=runs, tally=tally, classes=CHANGE_CLASSES
+        "changes.html",
+        "changes.html",
+        here="changes",
+        entries=entries,
+        runs=runs,
+        tally=tally,
+        classes=CHANGE_CLASSES,
+        operators_pages=operators_pages,
     )
     site.write_page(
         "changes.xml",
@@ -58,12 +76,12 @@ def write_changes(site: Site) -> None:
     )
 
 
-def _entries(site: Site, runs: list[int], tally: Counter[str]) -> Iterator[Entry]:
+def _entries(site: Site, runs: list[int], tally: Counter[str], page_of: Callable[[str], str | None]) -> Iterator[Entry]:
     """Counts in `tally` the servers compared, all entries, and the entries with a change of each class."""
     for timeline in timelines(site.store, runs) if len(runs) > 1 else ():
         tally["compared"] += sum(1 for sighting in timeline.sightings if sighting.snapshot_sha256) > 1
         last = timeline.sightings[-1]
-        page = server_path(timeline.id) if last.run == site.run.id and last.outcome else None
+        page = page_of(timeline.id) if last.run == site.run.id and last.outcome else None
         for step in history(site.store, timeline):
             tally.update(["entries", *step.classes])
             yield _entry(step, page)

@@ -6,25 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from mcpcaliper.model.study import Run, Submission
-from mcpcaliper.report.site.pages import render
+from mcpcaliper.report.site.pages import STATIC, render
 from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import Store
 
 
 @dataclass(frozen=True, kw_only=True)
-class Site:
-    """One build of one run, into a folder that is still a draft."""
+class Draft:
+    """One build, into a folder that is still a draft."""
 
     store: Store
-    run: Run
     folder: Path
     title: str
     language: str
     built_at: str
-
-    @cached_property
-    def submissions(self) -> list[Submission]:
-        return last_submissions(self.store, self.run.id)
+    menu: str = "menu.html"
+    """The template of the links at the top of every page."""
 
     def file(self, path: str) -> Path:
         """A file to write, by its path from the top of the site. Its folder is made."""
@@ -35,3 +32,18 @@ class Site:
     def write_page(self, path: str, template: str, *, here: str = "", **values: Any) -> None:
         html = render(template, self.language, root="../" * path.count("/"), site=self, here=here, **values)
         self.file(path).write_text(html, encoding="utf-8")
+
+    def copy_static(self, *names: str) -> None:
+        for name in names:
+            self.file(f"static/{name}").write_bytes((STATIC / name).read_bytes())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site(Draft):
+    """A build of one run."""
+
+    run: Run
+
+    @cached_property
+    def submissions(self) -> list[Submission]:
+        return last_submissions(self.store, self.run.id)

@@ -11,7 +11,7 @@ from mcpcaliper.model.errors import InputError
 from mcpcaliper.store.database import FILE_NAME
 
 MARKER = ".mcpcaliper-site"
-_MARKER_TEXT = "`mcpcaliper study site` made this folder, and will replace what is in it.\n"
+_MARKER_TEXT = "mcpcaliper made this folder, and will replace what is in it.\n"
 
 
 @contextlib.contextmanager
@@ -41,7 +41,7 @@ def _check_replaceable(target: Path, out: Path, study: Path) -> None:
     if not target.exists():
         return
     if not target.is_dir():
-        raise InputError(f"{out} is a file. --out names a folder")
+        raise InputError(f"{out} is a file, and a site needs a folder")
     if _holds(target, study) or _holds(target, study / FILE_NAME):
         raise InputError(f"{out} holds the study, and a site replaces its folder. Name another folder")
     if not (target / MARKER).is_file() and any(target.iterdir()):

@@ -1,0 +1,1 @@
+"""The site of a curated index."""
