@@ -58,7 +58,7 @@ class NpmRegistry:
         """The variables that point npm here."""
         return {"npm_config_registry": self.url, "NPM_CONFIG_REGISTRY": self.url}
 
-    def publish(self, name, version="1.0.0", *, files=None, tag="latest", **fields):
+    def publish(self, name, version="1.0.0", *, files=None, tag="latest", released=None, **fields):
         """`fields` go into package.json, and `files` maps paths to text or bytes. Returns the archive's URL."""
         manifest = {"name": name, "version": version, **fields}
         files = {"package.json": json.dumps(manifest), **(files or {})}
@@ -67,6 +67,8 @@ class NpmRegistry:
         integrity = "sha512-" + base64.b64encode(hashlib.sha512(archive).digest()).decode()
         document = self._documents.setdefault(name, {"name": name, "dist-tags": {}, "versions": {}})
         document["dist-tags"][tag] = version
+        if released:
+            document.setdefault("time", {"modified": "2026-01-01T00:00:00.000Z"})[version] = released
         document["versions"][version] = {
             **manifest,
             "dist": {"tarball": self.url + path, "integrity": integrity},

@@ -59,6 +59,7 @@ class File:
     data: bytes = field(repr=False)
     requires_python: str | None = None
     yanked: bool = False
+    uploaded_at: str | None = None
 
 
 def _module(name):
@@ -162,6 +163,7 @@ def _entry(file):
         "hashes": {"sha256": hashlib.sha256(file.data).hexdigest()},
         "requires-python": file.requires_python,
         "yanked": file.yanked,
+        "upload-time": file.uploaded_at,
     }
 
 

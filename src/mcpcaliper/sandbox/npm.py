@@ -13,7 +13,7 @@ from mcpcaliper.sandbox.installed import Installed, InstallError, dependencies_h
 from mcpcaliper.sandbox.npm_download import download, host_path
 from mcpcaliper.sandbox.npm_scripts import Build, run_scripts
 
-_NAME = re.compile(r"@\w[\w.~-]*/[\w~-][\w.~-]*|[A-Za-z0-9][\w.~-]*", re.ASCII)
+NAME = re.compile(r"@\w[\w.~-]*/[\w~-][\w.~-]*|[A-Za-z0-9][\w.~-]*", re.ASCII)
 # A version, a range or a tag. Every other kind of source has a slash or a colon, a leading dot or an archive's ending.
 _VERSION = re.compile(r"(?!.*\.(?:tgz|tar|tar.gz) *$)[\w^~<>=*][\w.+^~<>=*| -]*", re.ASCII | re.IGNORECASE)
 _INSTALL_SCRIPTS = ("preinstall", "install", "postinstall")
@@ -23,7 +23,7 @@ _BIN = "node_modules/.bin"
 async def install(target: PackageTarget, folder: Path, sandbox: Sandbox) -> Installed:
     """Install into the empty `folder`. Raises `InstallError`. The caller holds the deadline, by cancelling."""
     name, wanted = target.package, target.version or "*"
-    if len(name) > 214 or not _NAME.fullmatch(name):
+    if len(name) > 214 or not NAME.fullmatch(name):
         raise InstallError("skipped", f"{name[:220]!r} is not the name of an npm package")
     if len(wanted) > 256 or not _VERSION.fullmatch(wanted):
         raise InstallError("skipped", f"{wanted[:260]!r} is not a version, a range or a tag")

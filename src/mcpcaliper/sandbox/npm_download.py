@@ -24,7 +24,7 @@ _AS_NPX_WOULD = (
     *("--engine-strict=false", "--force=false", "--save=false", "--package-lock=true"),
 )
 # By default npm waits 70 seconds before it admits that a mirror is down.
-_RETRIES = ("--fetch-retry-mintimeout=250", "--fetch-retry-maxtimeout=3000")
+RETRIES = ("--fetch-retry-mintimeout=250", "--fetch-retry-maxtimeout=3000")
 _GUARD = Path(__file__).with_name("npm_guard.cjs")
 _MISSING = re.compile(r"E404|E410|E451|ETARGET|ENOVERSIONS")
 _BROKEN = re.compile(r"ERESOLVE|EJSONPARSE|EINVALID\w+|EUNSUPPORTEDPROTOCOL|EOVERRIDE|TAR_\w+|Z_\w+")
@@ -45,7 +45,7 @@ async def download(name: str, wanted: str, folder: Path, sandbox: Sandbox) -> No
     cache = folder / ".download"
     command = (
         *(npm, "install", "--ignore-scripts", "--json", f"--cache={cache.name}", "--logs-max=0"),
-        *(f"--git={os.devnull}", *QUIET, *THIS_FOLDER, *_AS_NPX_WOULD, *_RETRIES),
+        *(f"--git={os.devnull}", *QUIET, *THIS_FOLDER, *_AS_NPX_WOULD, *RETRIES),
         *(("--os=linux", "--libc=glibc") if sandbox.backend in CONTAINERS else ()),
     )
     env = {
@@ -62,7 +62,7 @@ async def download(name: str, wanted: str, folder: Path, sandbox: Sandbox) -> No
         await asyncio.wait([running])
     await asyncio.to_thread(shutil.rmtree, cache, ignore_errors=True)
     if (finished := running.result()).code:
-        raise _failure(finished)
+        raise failure_of(finished)
 
 
 async def _watch_disk(running: asyncio.Task[Finished], folders: tuple[Path, ...], limit: int) -> None:
@@ -89,7 +89,7 @@ def _size(folder: Path) -> int:
     return total
 
 
-def _failure(finished: Finished) -> InstallError:
+def failure_of(finished: Finished) -> InstallError:
     try:
         error = json.loads(finished.stdout)["error"]
         code, summary = str(error.get("code")), str(error["summary"])

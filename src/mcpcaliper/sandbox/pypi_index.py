@@ -35,6 +35,7 @@ class Link:
     requires_python: str | None = None
     yanked: bool = False
     sha256: str | None = None
+    uploaded_at: str | None = None
 
 
 class _Anchors(HTMLParser):
@@ -56,6 +57,7 @@ class _Anchors(HTMLParser):
                 requires_python=values.get("data-requires-python"),
                 yanked="data-yanked" in values,
                 sha256=fragment.removeprefix("sha256=") if fragment.startswith("sha256=") else None,
+                uploaded_at=values.get("data-upload-time"),
             )
             self.links.append(link)
 
@@ -74,6 +76,7 @@ def _parse_listing(page: str, body: bytes) -> list[Link]:
                 requires_python=file.get("requires-python"),
                 yanked=bool(file.get("yanked")),
                 sha256=file.get("hashes", {}).get("sha256"),
+                uploaded_at=file.get("upload-time"),
             )
             for file in json.loads(body)["files"]
         ]

@@ -1,7 +1,7 @@
 """Draws and their members."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,6 +24,17 @@ def add_draw(store: Store, draw: Draw, members: Iterable[Member]) -> Draw:
             ((added.lastrowid, position, *member_columns(member)) for position, member in enumerate(members)),
         )
     return replace(draw, id=added.lastrowid or 0)
+
+
+def set_members(store: Store, draw: int, everyone: Sequence[Member], sha256: str) -> None:
+    """For a draw of a whole frame that has grown, as an index's does when a label is corrected."""
+    with store.transaction():
+        store.db.executemany(
+            "INSERT OR REPLACE INTO members VALUES (?, ?, ?, ?, ?, ?, ?)",
+            ((draw, position, *member_columns(member)) for position, member in enumerate(everyone)),
+        )
+        query = "UPDATE draws SET frame_sha256 = ?, frame_size = ?, size = ? WHERE id = ?"
+        store.db.execute(query, (sha256, len(everyone), len(everyone), draw))
 
 
 def all_draws(store: Store) -> list[Draw]:

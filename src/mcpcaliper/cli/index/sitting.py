@@ -14,7 +14,6 @@ from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.extras import require
 from mcpcaliper.report.document import dumps
 from mcpcaliper.report.layout import plural
-from mcpcaliper.report.site.language import LANGUAGES
 from mcpcaliper.store.database import FILE_NAME, Store, open_study
 
 
@@ -35,13 +34,13 @@ def sit(
     config = load_config(file)
     for module in ("pydantic", "tomlkit"):
         require(module, "study")
+    if (alone or until or SITE) == SITE:
+        require("scipy", "study")  # now, and not after hours of measuring
     from mcpcaliper.index.view import read_index
     from mcpcaliper.report.index import index_document, index_text
 
     with _opened(config, dry=dry_run) as store:
         terminal = _Terminal(config, store, yes=yes)
-        if (alone or until or SITE) == SITE:
-            terminal.check_site()
         scheduler = Scheduler(config, store, terminal, allow_private=allow_private, dry=dry_run)
         sitting = scheduler.run_alone(alone, again=again) if alone else scheduler.run_due(until, again=again)
         if isinstance(sitting.error, InputError):
@@ -86,16 +85,9 @@ class _Terminal:
         with Progress(stage, 0) as self._progress:
             yield self._progress.show
 
-    def check_site(self) -> None:
-        """Now, and not after hours of measuring."""
-        if self._config.lang not in LANGUAGES:
-            known = " or ".join(LANGUAGES)
-            raise InputError(f"{self._config.path}: `lang` must be {known}, the languages that the site is written in")
-        require("scipy", "study")
-
     def build_site(self) -> str:
         from mcpcaliper.report.site.index.build import build_index_site
 
-        with Progress("Writing pages", 0) as progress:
-            count = build_index_site(self._store, self._config, progress=progress.advance)
+        with Progress("Writing pages", 0) as self._progress:
+            count = build_index_site(self._store, self._config, progress=self._progress.advance, say=self.say)
         return f"{plural(count, 'server')}. Open {self._config.site / 'index.html'}"

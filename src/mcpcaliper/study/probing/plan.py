@@ -46,6 +46,8 @@ class ProbePlan:
     cluster: str | None = None
     cluster_tls: Any = None
     """Handed to the cluster engine as it is."""
+    known_live: tuple[str, ...] = ()
+    """URLs that answered a moment ago. With them, a draw of dead servers is not taken for an outage of ours."""
 
 
 def cores() -> int:

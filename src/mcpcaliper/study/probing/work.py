@@ -45,7 +45,9 @@ class Survey:
         self.counts[action] += 1
         if self.counts[action] <= _EXAMPLES:
             self.examples.setdefault(action, []).append(Redactor.for_target(job.target).text(job.target.address))
-        place = job.place
+        self.add_landmark(job.place)
+
+    def add_landmark(self, place: Place | None) -> None:
         if place and len(self.landmarks) < _LANDMARKS and not (place.private or place.name.endswith(_NEVER_RESOLVE)):
             self.landmarks.setdefault(place.domain, place)
 
@@ -121,6 +123,8 @@ def passes_for(store: Store, plan: ProbePlan) -> list[Pass]:
 def _surveyed(store: Store, work: Pass) -> Pass:
     if work.run and work.run.finished_at and not work.plan.retry_lost:
         return work
+    for url in work.plan.known_live:
+        work.survey.add_landmark(place_of(HttpTarget(name="", url=url)))
     for job in work.jobs(store):
         work.survey.add(job)
     if not work.survey.counts["install"]:
