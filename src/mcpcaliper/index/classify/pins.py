@@ -53,7 +53,7 @@ class Pins:
             raise InputError(f"{origin}: `servers` must be a table")
         categories = [each.name for each in config.categories]
         self._pins = {name: _pin(entry, f'{origin}: servers."{name}"', categories) for name, entry in servers.items()}
-        self._names = {pin.id: name for name, pin in self._pins.items()}
+        self._names: dict[str | None, str] = {pin.id: name for name, pin in self._pins.items()}
 
     @property
     def digest(self) -> str:

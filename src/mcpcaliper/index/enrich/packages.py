@@ -1,6 +1,7 @@
 """Guessing a server's package from the commands in its README."""
 
 import re
+from collections.abc import Iterator
 
 from mcpcaliper.index.listings import PackageName
 
@@ -56,7 +57,7 @@ def package_name(ecosystem: str, spec: str) -> str | None:
 
 
 def _argument(command: str, arguments: str) -> str:
-    words = (word.removeprefix("[") for word in _WORD.findall(arguments) if word not in _JSON_NOISE)
+    words: Iterator[str] = (word.removeprefix("[") for word in _WORD.findall(arguments) if word not in _JSON_NOISE)
     for word in words:
         option, equals, value = word.partition("=")
         if option in _NAMING_OPTIONS.get(command, ()):

@@ -1,6 +1,6 @@
 """Keep, review or drop, from what a listing says of itself. No I/O."""
 
-import regex
+import regex  # type: ignore[import-untyped,unused-ignore]
 
 from mcpcaliper.index.config import IndexConfig
 from mcpcaliper.index.filter.hosts import Suffixes

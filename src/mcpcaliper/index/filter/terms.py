@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
-import regex
+import regex  # type: ignore[import-untyped,unused-ignore]
 
 # In these scripts words run together, or take their particles without a space.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
