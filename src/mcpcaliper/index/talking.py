@@ -125,7 +125,7 @@ async def for_each_server(
                 await do(entrant, caller)
                 done += 1
                 work.progress(done, len(entrants))
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 (raised below)
                 errors.append(error)
             finally:
                 await caller.close()

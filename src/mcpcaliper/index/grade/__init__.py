@@ -56,10 +56,16 @@ class _Jury:
             for repeat in range(self.terms.gradings if runs else 0):
                 key = conversation_key(self.setting, "grade", server, question, repeat, runs)
                 old = GRADINGS.get(store, round_, f"{server}/{question}/{repeat}")
-                if old and old.model == str(self.setting.choice):
-                    if SPOILT.get(store, round_, key) if old.failure else [mark.run for mark in old.marks] == runs:
-                        continue
-                yield _Task(question=question, repeat=repeat, runs=runs, key=key)
+                task = _Task(question=question, repeat=repeat, runs=runs, key=key)
+                if not (old and self._settles(old, task)):
+                    yield task
+
+    def _settles(self, old: Grading, task: _Task) -> bool:
+        if old.model != str(self.setting.choice):
+            return False
+        if old.failure:
+            return SPOILT.get(self.work.store, self.work.round.id, task.key) is not None
+        return [mark.run for mark in old.marks] == task.runs
 
     def _answers(self, entrant: Entrant, question: int) -> list[Transcript]:
         keys = (f"{entrant.server}/{question}/{run}" for run in range(self.terms.answers))

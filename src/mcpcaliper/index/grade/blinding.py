@@ -15,7 +15,9 @@ from mcpcaliper.index.listings import Listing
 MASK = "[server]"
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_A-Za-z]+")
 _GENERIC = frozenset(
-    "mcp sse server servers api app www com org net dev io ai github gitlab data tool tools search open public".split()
+    _WORD.findall(
+        "mcp sse server servers api app www com org net dev io ai github gitlab data tool tools search open public"
+    )
 )
 # A name also ends at an underscore, a change of case, another script, or an escape in JSON text.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?-i:(?<=[a-z])(?=[A-Z])))"

@@ -52,10 +52,10 @@ class Facts:
             *(("A logged result", text) for text in _replies(logged)),
             *(("A fresh call", text) for text in _replies(self.fresh)),
         ]
-        for index, (source, text) in enumerate(sources):
+        for source, text in sources:
             if (evidence := self._find(claim.evidence, text)) is None:
                 continue
-            if _passage(evidence, quote) or (index and _passage(quote, evidence)):
+            if _passage(evidence, quote) or _passage(quote, evidence):
                 return None  # the source says what the answer says
             return Mistake(quote=quote, origin=self._origin(claim, quote, evidence, run), basis=f"{source}: {evidence}")
         return None
