@@ -94,6 +94,12 @@ def test_every_server_without_a_rank_has_a_reason(tmp_path):
     assert cases.keys() <= REASONS.keys()
 
 
+def test_a_server_that_answers_only_as_a_package_was_measured(tmp_path):
+    with work_in(tmp_path, categories=CATEGORIES) as work:
+        survey(work, "a", measurement=replace(LIVE, endpoint=None), packages=(PACKAGE,))
+        assert places(work) == {"a": "install-only"}
+
+
 def test_the_manual_names_every_reason():
     manual = (Path(__file__).parents[2] / "docs/index-ranking.md").read_text(encoding="utf-8")
     assert [code for code in REASONS if f"`{code}`" not in manual] == []

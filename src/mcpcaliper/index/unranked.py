@@ -48,7 +48,7 @@ def not_reached(listing: Listing, measurement: Measurement | None) -> Unranked |
 
 def _obstacle(listing: Listing, measurement: Measurement) -> str | None:
     if measurement.endpoint is None:
-        if listing.endpoints and not all(endpoint.shared for endpoint in listing.endpoints):
+        if measurement.outcome is None and not all(endpoint.shared for endpoint in listing.endpoints):
             return "not-measured"
         return "install-only" if listing.packages else "no-address-no-package"
     if measurement.outcome is None or measurement.outcome in OUR_OUTCOMES:
