@@ -57,8 +57,7 @@ def test_a_live_server_is_listed_timed_and_placed_and_no_tool_is_called(tmp_path
         assert STAGE.plan(work) == []
     assert (found.liveness, found.outcome, found.place, found.endpoint.url) == ("live", "listed", "Lisbon", server.url)
     assert (found.quality.tools, found.quality.read_only, found.quality.described) == (2, 1, 1)
-    assert 0 < found.warm_ms
-    assert 0 < found.cold_ms
+    assert min(found.warm_ms, found.cold_ms) > 0
     assert server.calls == []
 
 

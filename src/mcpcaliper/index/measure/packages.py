@@ -47,8 +47,9 @@ def stored_check(work: Work, listing: Listing) -> PackageCheck | None:
 
 
 def check_of(work: Work, listing: Listing) -> PackageCheck | None:
-    package = first_package(listing)
-    return package and (stored_check(work, listing) or PackageCheck(package=package, exists=None, checked_at=utc_now()))
+    if (package := first_package(listing)) is None:
+        return None
+    return stored_check(work, listing) or PackageCheck(package=package, exists=None, checked_at=utc_now())
 
 
 def unchecked(work: Work, listings: Sequence[Listing]) -> list[PackageName]:
