@@ -122,6 +122,12 @@ def test_a_malformed_reply_is_asked_for_once_more_and_is_no_zero(graded, api, ju
     assert (grading.marks, len(api.chats), "malformed" in grading.failure) == ((), 2, True)
 
 
+def test_a_grader_that_copies_the_form_gives_no_marks(graded):
+    with index_server("stale") as server:
+        [grading] = graded(server, judge=lambda seen: seen.system.splitlines()[-1])
+    assert (grading.marks, "malformed" in grading.failure) == ((), True)
+
+
 def test_fresh_calls_are_read_only_and_capped_and_a_repair_counts(graded):
     def judge(seen):
         if seen.may_call:
