@@ -22,6 +22,7 @@ VENV = ROOT / ".venv"
 CACHE = ROOT / ".cache"
 SERVERS = ROOT / "tests" / "servers"
 PEERS = ROOT / "benchmarks" / "peers"
+MODELS = ROOT / "tests" / "models"
 REQUIREMENTS = ROOT / "requirements.txt"
 BIN = "Scripts" if os.name == "nt" else "bin"
 NPM_FILES = ("package.json", "package-lock.json")
@@ -182,7 +183,8 @@ def write_pins(upgrade):
     """Servers are never upgraded in passing: another version of a dependency can change their schemas."""
     prepare_venv()
     project = functools.partial(_compile, ROOT, upgrade, "pyproject.toml", "--all-extras", "--group", "dev")
-    concurrently([project, *(functools.partial(_lock, pin) for pin in pins_in(SERVERS) + pins_in(PEERS))])
+    pins = pins_in(SERVERS) + pins_in(PEERS) + pins_in(MODELS)
+    concurrently([project, *(functools.partial(_lock, pin) for pin in pins)])
 
 
 def main():
