@@ -7,13 +7,13 @@ import pytest
 
 from mcpcaliper.index import answer, grade
 from mcpcaliper.index.config import Caps, Schedule, ServerSetting
-from mcpcaliper.index.journal import ENTRANTS, GRADINGS, TRANSCRIPTS
+from mcpcaliper.index.journal import ENTRANTS, GRADINGS, MEASURED, TRANSCRIPTS
 from mcpcaliper.model.errors import InputError, UnfinishedError
 from tests.support.index_contest import contest, stored
 from tests.support.index_models import answerer, either
 from tests.support.index_servers import index_server, text_result, tool
 from tests.support.providers import stand_in
-from tests.support.providers.serving import Reply
+from tests.support.providers.serving import Reply, serving
 
 ONCE = Schedule(answers=1, gradings=1)
 WAGE = ("look_up", {"query": "wage"})
@@ -100,6 +100,20 @@ def test_a_rate_limit_leaves_a_server_out_until_it_answers(ask, api, server):
     server.on_call = None
     entrant, [run] = ask()
     assert (entrant.left_out, run.failure, len(api.chats)) == (None, None, 2)
+
+
+def test_a_server_is_called_with_the_headers_that_it_was_measured_with(tmp_path, api, server):
+    def regional(request):
+        return server.handle(request) if request.headers["X-Region"] == "north" else Reply(b"Which region?", 400)
+
+    with serving(regional) as root, contest(tmp_path, api.base_url, server, schedule=ONCE) as work:
+        place = work.store, work.round.survey, server.kind
+        measured = MEASURED.get(*place)
+        endpoint = replace(measured.endpoint, url=f"{root}/mcp", headers=(("X-Region", "north"),))
+        MEASURED.put(*place, replace(measured, endpoint=endpoint))
+        answer.STAGE.run(work)
+        [transcript] = stored(TRANSCRIPTS, work)
+    assert [call.outcome for call in transcript.calls] == ["reply"]
 
 
 def test_a_private_address_is_refused(tmp_path, api, server):

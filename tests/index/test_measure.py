@@ -130,6 +130,7 @@ def test_the_registrys_templates_and_headers_apply(tmp_path, closed):
             enlist(work, "open", closed + "/{api_key}")
             found = measure(work)
     assert (found["filled"].outcome, found["filled"].endpoint.url) == ("listed", f"{root}/mcp")
+    assert found["filled"].endpoint.headers == (("X-Region", "north"),)
     unfilled = found["open"]
     assert (unfilled.outcome, unfilled.liveness, unfilled.barrier) == ("needs-config", "unverified", "credentials")
 

@@ -59,8 +59,13 @@ class Caller:
 
     def __init__(self, work: Work, entrant: Entrant, caps: Caps, host: asyncio.Lock) -> None:
         endpoint = entrant.endpoint
-        # Models read the errors, which hold this name.
-        target = HttpTarget(name="The server", url=endpoint.url, transport=endpoint.transport, supplied_by_user=False)
+        target = HttpTarget(
+            name="The server",  # models read the errors, which hold this name
+            url=endpoint.url,
+            headers=dict(endpoint.headers),
+            transport=endpoint.transport,
+            supplied_by_user=False,
+        )
         options = ProbeOptions(timeout=caps.timeout, allow_private=work.allow_private)
         self._notes: list[str] = []
         self._upstream = Upstream(target, options, lambda: None, self._notes.append)

@@ -16,6 +16,8 @@ class Endpoint:
     transport: Literal["auto", "sse"] = "auto"
     shared: bool = False
     """A guess that other projects' READMEs hold too. It is someone else's, unless it speaks MCP."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Those that it was measured with: fixed by its registry row, and never a credential."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -75,6 +75,9 @@ def measurement_of(
     if best is None or place is None:
         return untried
     attempt, endpoint, target = best.attempt, best.way.endpoint, best.way.target
+    if endpoint and isinstance(target, HttpTarget):
+        # With the defaults of its template filled in, since the contest calls it in the same way.
+        endpoint = replace(endpoint, url=target.url, headers=tuple(target.headers.items()))
     warm = [attempt.timings[name] for name in ("warm1", "warm2") if name in attempt.timings]
     return replace(
         untried,
@@ -82,8 +85,7 @@ def measurement_of(
         liveness=attempt.liveness,
         outcome=attempt.outcome,
         evidence=attempt.evidence,
-        # With the defaults of its template filled in, since the contest calls this address.
-        endpoint=replace(endpoint, url=target.url) if endpoint and isinstance(target, HttpTarget) else endpoint,
+        endpoint=endpoint,
         run=place[0],
         position=place[1],
         barrier=_barrier(attempt),
