@@ -104,3 +104,8 @@ def test_the_combined_list_fails_only_for_a_provider_that_was_asked(tmp_path):
     assert [finding["severity"] for finding in unasked.json["combined"][0]["findings"]] == ["warning"]
     asked = run_cli("scan", "a.json", "b.json", "--provider", "openai", cwd=tmp_path)
     assert (asked.code, asked.stdout[:4]) == (1, "FAIL")
+
+
+def test_suppressing_a_providers_answer_says_that_it_cannot_be_done(tmp_path, scan):
+    (tmp_path / "mcpcaliper.toml").write_text("[[suppress]]\nrule = 'provider-refused'\nreason = 'known'")
+    assert "provider-refused is a provider's own answer, which cannot be suppressed" in scan([tool("a")]).stderr

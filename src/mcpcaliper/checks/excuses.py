@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from mcpcaliper.checks.catalog import RULES
+from mcpcaliper.checks.catalog import RULES, provider_refused
 from mcpcaliper.checks.result import Excused
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.settings import Suppression
@@ -39,7 +39,9 @@ class Excuses:
         """A notice for each suppression that matched nothing, unless its server was not seen in this run."""
         ids = [rule.id for rule in RULES] if self._suppressions else []
         for entry in self._suppressions:
-            if entry.rule not in ids:
+            if entry.rule == provider_refused.id:
+                yield f"stale suppression: {entry.rule} is a provider's own answer, which cannot be suppressed"
+            elif entry.rule not in ids:
                 from difflib import get_close_matches
 
                 near = "".join(f"; did you mean {id_}?" for id_ in get_close_matches(entry.rule, ids, n=1))

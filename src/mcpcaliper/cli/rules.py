@@ -9,6 +9,8 @@ from mcpcaliper.checks.rule import Rule
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.report.rules import rule_markdown, rule_text, rules_json, rules_markdown, rules_text
 
+_LISTED = (*catalog.RULES, catalog.provider_refused)
+
 
 @click.command("rules")
 @click.argument("rule_id", metavar="[ID]", required=False)
@@ -24,11 +26,11 @@ def command(rule_id: str | None, output_format: str) -> None:
     """List the rules, or explain the one with this ID."""
     one = None if rule_id is None else _find(rule_id)
     if output_format == "json":
-        text = rules_json([one] if one else catalog.RULES)
+        text = rules_json([one] if one else _LISTED)
     elif output_format == "markdown":
-        text = rule_markdown(one) if one else rules_markdown(catalog.RULES)
+        text = rule_markdown(one) if one else rules_markdown(_LISTED)
     else:
-        text = rule_text(one) if one else rules_text(catalog.RULES)
+        text = rule_text(one) if one else rules_text(_LISTED)
     click.echo(text, nl=False)
 
 
@@ -36,7 +38,7 @@ def _find(rule_id: str) -> Rule:
     try:
         return catalog.rule(rule_id)
     except KeyError:
-        ids, typed = [rule.id for rule in catalog.RULES], rule_id.lower()
+        ids, typed = [rule.id for rule in _LISTED], rule_id.lower()
         nearest = [known for known in ids if typed and typed in known] or difflib.get_close_matches(typed, ids)
         advice = f"The nearest: {', '.join(nearest[:5])}" if nearest else "`mcpcaliper rules` lists them all"
         raise InputError(f"there is no rule {rule_id!r}. {advice}.") from None
