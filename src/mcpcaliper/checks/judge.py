@@ -1,6 +1,6 @@
 """From the attempts of one run to its result, under the user's settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import cast
 
@@ -29,13 +29,17 @@ def judge(
     settings: Settings,
     baseline: Sequence[Attempt] = (),
     groups: Mapping[str, Sequence[str]] | None = None,
+    on_report: Callable[[], None] = lambda: None,
 ) -> ScanResult:
     """`groups` names the servers that one client loads together; by default that is all of them.
 
     The baseline is judged afresh, so that a rule or an option added since does not make an old fault new.
     """
     options = check_options(settings)
-    reports = [assess(attempt, options) for attempt in attempts]
+    reports = []
+    for attempt in attempts:
+        reports.append(assess(attempt, options))
+        on_report()
     earlier = _pair(attempts, baseline, options)
     excuses = Excuses(settings.suppressions)
     if groups is None:

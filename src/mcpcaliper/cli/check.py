@@ -10,7 +10,7 @@ from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.contracts import allow_option, lock_option, locked_targets
 from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
-from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.reach import Reach, groups_of
 from mcpcaliper.cli.results import FORMATS, load_checks, write_result
 from mcpcaliper.contract.result import DiffResult
@@ -65,8 +65,12 @@ def command(
     approved = [known_attempt(server.as_saved(lock_path)) for server in locked]
     if reach.chosen:
         approved = [attempt for attempt in approved if attempt.name in reach.chosen or reach.name]
-    diff = compare(approved, attempts, (lock_path, "now"), allowed=allow, tokenizer=settings.tokenizer, approval=True)
-    scan = judge(_with_contract_states(attempts, diff), settings, groups=groups_of(targets))
+    with Progress("Comparing"):
+        diff = compare(
+            approved, attempts, (lock_path, "now"), allowed=allow, tokenizer=settings.tokenizer, approval=True
+        )
+    with Progress("Judging", len(attempts)) as progress:
+        scan = judge(_with_contract_states(attempts, diff), settings, (), groups_of(targets), progress.advance)
     write_result(destination, format_, verbosity, scan=scan, diff=diff)
     return max(exit_codes.for_attempts(targets, attempts), exit_codes.for_findings(scan), exit_codes.for_changes(diff))
 

@@ -8,7 +8,7 @@ from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.contracts import allow_option
 from mcpcaliper.cli.judging import settings_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
-from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.reach import Reach
 from mcpcaliper.cli.results import FORMATS, load_checks, write_result
 from mcpcaliper.model.errors import InputError
@@ -70,6 +70,7 @@ def command(
         (side[0].address if len(side) == 1 else word) or side[0].name
         for side, word in ((first, old), (second, new or ", ".join(reach.configs)))
     ]
-    diff = compare(first, second, (labels[0], labels[1]), allowed=allow, tokenizer=settings.tokenizer)
+    with Progress("Comparing"):
+        diff = compare(first, second, (labels[0], labels[1]), allowed=allow, tokenizer=settings.tokenizer)
     write_result(destination, format_, verbosity, diff=diff)
     return max(exit_codes.for_attempts([*before, *after], attempts), exit_codes.for_changes(diff))

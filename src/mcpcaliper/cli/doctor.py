@@ -6,7 +6,7 @@ import click
 
 from mcpcaliper.checks.tokens import TokenCounter
 from mcpcaliper.cli import exit_codes
-from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.model.vocabulary import Tokenizer
 from mcpcaliper.report.doctor import health_json, health_text
 from mcpcaliper.sandbox.health import Part, examine
@@ -28,7 +28,8 @@ def command(output_format: str, output: str | None) -> int:
     Exits with 1 if there is no sandbox, a canary is not held, or a token vocabulary does not load.
     """
     destination = Output(output)
-    health = asyncio.run(examine([_vocabulary("cl100k_base"), _vocabulary("o200k_base")]))
+    with Progress("Trying the runtimes and the sandbox"):
+        health = asyncio.run(examine([_vocabulary("cl100k_base"), _vocabulary("o200k_base")]))
     as_text = output_format == "text"
     destination.write(health_text(health) if as_text else health_json(health), for_terminal=as_text)
     return exit_codes.OK if health.confines and all(part.ok for part in health.vocabularies) else exit_codes.FINDINGS

@@ -1,8 +1,13 @@
 """The executable. A server takes about as long to boot as we take to load, so the two are overlapped."""
 
 import gc
+import io
 import os
 import sys
+
+TYPE_CHECKING = False  # importing `typing` would hold up the server's start
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 _PLAIN_FLAGS = ("-v", "-vv", "--verbose", "--sandbox")
 _PLAIN_CHOICES = {"--format": ("text", "json"), "--fail-on": ("error", "warning", "note", "never")}
@@ -11,6 +16,7 @@ _PLAIN_CHOICES = {"--format": ("text", "json"), "--fail-on": ("error", "warning"
 def run() -> None:
     gc.disable()  # loading makes many objects and no garbage
     try:
+        _secure_streams()
         _start_server_early(sys.argv[1:])
         from mcpcaliper.cli.main import main
 
@@ -21,6 +27,32 @@ def run() -> None:
         print(f"Error: {error}", file=sys.stderr)
         code = 3
     _exit(code)
+
+
+class _Outlet(io.FileIO):
+    """Drops what nobody reads any more, as after `| head`. The work goes on, and the exit code tells its result."""
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            # A result that a full disk cut short is an error. A message that it cut short is not.
+            if self.fileno() == 1 and not isinstance(error, ConnectionError):
+                raise
+            return memoryview(data).nbytes
+
+
+def _secure_streams() -> None:
+    """Make stdout and stderr safe to write to, also for libraries, whether they are closed now or later."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        stream = getattr(sys, name)
+        if stream is None:  # or the next file that is opened would get its number, and our messages
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            os.set_inheritable(number, True)
+        if number and not os.isatty(number):
+            encoding, errors = (stream.encoding, stream.errors) if stream else ("utf-8", "backslashreplace")
+            outlet = io.BufferedWriter(_Outlet(number, "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(outlet, encoding, errors, line_buffering=number == 2))
 
 
 def _start_server_early(arguments: list[str]) -> None:
@@ -55,10 +87,12 @@ def _exit(code: int) -> None:
     """Leave without tearing down the interpreter, which takes longer than judging a server."""
     import atexit
 
-    atexit._run_exitfuncs()
-    for stream in (sys.stdout, sys.stderr):
-        try:
-            stream.flush()
-        except (OSError, ValueError, AttributeError):
-            continue  # the reader has gone, or there never was one
-    os._exit(code)
+    try:
+        atexit._run_exitfuncs()
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except (OSError, ValueError, AttributeError):
+                continue  # what could not be written has been reported
+    finally:  # also after one more Ctrl-C
+        os._exit(code)

@@ -13,7 +13,7 @@ from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.contracts import lock_option, locked_targets
 from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
-from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.reach import Reach
 from mcpcaliper.cli.results import load_checks
 from mcpcaliper.model.errors import InputError
@@ -71,7 +71,8 @@ def command(
 
     from mcpcaliper.checks.judge import judge
 
-    result = judge(attempts, settings, groups={})
+    with Progress("Judging", len(attempts)) as progress:
+        result = judge(attempts, settings, groups={}, on_report=progress.advance)
     for target, report in zip(targets, result.servers, strict=True):
         approvals.append(_approve(target, report, result, locked, lock_path))
     if any(approval.action in ("added", "updated", "removed") for approval in approvals):

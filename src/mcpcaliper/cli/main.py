@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import click
 
 from mcpcaliper.cli.groups import LazyGroup
-from mcpcaliper.model.errors import InputError, UnfinishedError
+from mcpcaliper.model.errors import InputError, UnfinishedError, was_interrupted
 from mcpcaliper.model.version import VERSION
 
 _COMMANDS = ("scan", "lock", "check", "diff", "proxy", "search", "study", "redundancy", "index", "rules", "doctor")
@@ -37,11 +37,13 @@ def main(arguments: Sequence[str]) -> int:
     except click.ClickException as error:
         error.show()
         return 2
-    except (InputError, UnfinishedError) as error:
+    except (Exception, BaseExceptionGroup) as error:
         from mcpcaliper.cli.output import warn
 
+        if isinstance(error, click.Abort) or was_interrupted(error):
+            warn(f"Interrupted: {error}" if isinstance(error, UnfinishedError) else "Interrupted.")
+            return 130
+        if not isinstance(error, InputError | UnfinishedError):
+            raise
         warn(f"Error: {error}")
         return 2 if isinstance(error, InputError) else 3
-    except click.Abort:
-        click.echo("Interrupted.", err=True)
-        return 130

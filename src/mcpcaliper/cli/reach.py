@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -58,7 +59,8 @@ class Reach:
 
     def named(self, words: Sequence[str], command: Sequence[str] | None) -> list[Target]:
         """The servers of the words, of `--config` and of the command, in that order. Empty if none was given."""
-        targets = [target for word in words for target in typed.parse_target(word, self.headers)]
+        with Progress("Reading") if any(map(os.path.isdir, words)) else nullcontext():
+            targets = [target for word in words for target in typed.parse_target(word, self.headers)]
         for path in self.configs:
             targets += self._configured(path)
         if command is not None:
@@ -104,7 +106,8 @@ class Reach:
 
         async def run(progress: Progress) -> list[Attempt]:
             side_work = asyncio.create_task(asyncio.to_thread(meanwhile))
-            attempts = await probe_all(targets, self.options, self.concurrency, progress.advance)
+            options = replace(self.options, installing=lambda package: progress.step(f"installing {package}"))
+            attempts = await probe_all(targets, options, self.concurrency, progress.advance)
             await side_work
             return attempts
 

@@ -73,19 +73,20 @@ def command(
         raise InputError(f"--cluster-at is {cluster_at}; give a cosine from 0.5 to 0.99")
     groups = _groups(paths, named, side_by_side)
     destination = Output(output)
-    with Progress("Reading", 1):
+    with Progress("Reading"):
         corpora = [read_corpus(name, members, run_id) for name, members in groups.items()]
     if run_id is not None and not any(source.run for corpus in corpora for source in corpus.inputs):
         raise InputError("--run picks a run of a study, and no path is a study")
     _show_notes(corpora, verbosity)
     require("sklearn", "study")
     equal = None
-    with Progress("Comparing", 1):
-        if equal_size or len(corpora) > 1:
+    if equal_size or len(corpora) > 1:
+        with Progress("Comparing subsets of equal size"):
             equal = at_equal_size(corpora, size=equal_size, draws=draws, seed=seed, split_names=split_names)
-        measured = [
-            measure(corpus, split_names=split_names, checks=checks, cluster_threshold=cluster_at) for corpus in corpora
-        ]
+    measured = []
+    for corpus in corpora:
+        with Progress(f"Comparing the {len(corpus.tools):,} tools of {corpus.name}"):
+            measured.append(measure(corpus, split_names=split_names, checks=checks, cluster_threshold=cluster_at))
     if format_ == "json":
         destination.write(dumps(redundancy_document(measured, equal)))
     else:

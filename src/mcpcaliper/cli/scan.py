@@ -9,7 +9,7 @@ import click
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
-from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.reach import Reach, groups_of
 from mcpcaliper.cli.results import FORMATS, load_checks, write_result
 from mcpcaliper.model.attempt import Attempt
@@ -84,7 +84,8 @@ def command(
 
         from mcpcaliper.checks.judge import judge
 
-        result = judge(attempts, settings, earlier, groups_of(targets))
+        with Progress("Judging", len(attempts)) as progress:
+            result = judge(attempts, settings, earlier, groups_of(targets), progress.advance)
         if providers:
             result = providers.add_answers(result)
 

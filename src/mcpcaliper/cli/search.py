@@ -6,7 +6,7 @@ import click
 
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options, stack
-from mcpcaliper.cli.output import Output, warn
+from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.cli.reach import Reach
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.report.escape import visible
@@ -34,7 +34,8 @@ def take_embedder(values: dict[str, Any]) -> "Embedder | None":
         return None
     from mcpcaliper.proxy.search import Embedder
 
-    return Embedder(model or DEFAULT_MODEL)
+    with Progress("Loading the embedding model"):  # the hub shows its own bar for a download
+        return Embedder(model or DEFAULT_MODEL)
 
 
 @click.command("search", cls=CommandAfterDashes)
@@ -78,7 +79,8 @@ def command(
     tried = {target.name: attempt for target, attempt in zip(targets, attempts, strict=True) if not attempt.disabled}
     reviews = {name: review(one.snapshot, locked=False, approved=None) for name, one in tried.items() if one.snapshot}
     absent = {name: f"{one.outcome}: {one.evidence}" for name, one in tried.items() if name not in reviews}
-    catalog = Catalog(reviews, prefixes(list(tried)), embedder)
+    with Progress("Indexing the tools"):
+        catalog = Catalog(reviews, prefixes(list(tried)), embedder)
     hits = [(entry, hit_line(entry.name, entry.tool)) for entry in catalog.search(query, limit)]
 
     for name, withheld in catalog.withheld.items():

@@ -11,7 +11,7 @@ from mcpcaliper.index.due import Task, due, last_round, measured_survey, note_en
 from mcpcaliper.index.readiness import check_ready, why_no_contest
 from mcpcaliper.index.stage import Stage, Work
 from mcpcaliper.index.stages import CONTEST, SITE, STAGES, SURVEY, stages_of
-from mcpcaliper.model.errors import InputError, UnfinishedError
+from mcpcaliper.model.errors import InputError, UnfinishedError, was_interrupted
 from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.rounds import Round, RoundKind, add_round, set_finished
@@ -125,6 +125,8 @@ class Scheduler:
         try:
             yield
         except (InputError, UnfinishedError) as error:
+            if was_interrupted(error):  # no later stage may start
+                raise
             if self._sitting.error:
                 self._keeper.say(f"Error: {self._sitting.error}")
             self._sitting.error = error

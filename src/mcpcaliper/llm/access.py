@@ -17,6 +17,7 @@ from mcpcaliper.model.secrets import Redactor
 
 TIMEOUT_SECONDS = 600
 TIMEOUT = httpx2.Timeout(TIMEOUT_SECONDS, connect=20)
+_NO_KEY = "no-key-was-given"  # an SDK cannot be opened without one, even to plan
 _KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
 _SDK_LOGGERS = ("anthropic", "openai", "google", "httpx", "httpcore")
 
@@ -24,10 +25,14 @@ _SDK_LOGGERS = ("anthropic", "openai", "google", "httpx", "httpcore")
 class Access:
     """Read from the environment. Of `key_variables`, the first that is set counts. Without any, no key is sent."""
 
-    def __init__(self, key_variables: Sequence[str], url_variable: str | None, default_url: str) -> None:
+    def __init__(
+        self, key_variables: Sequence[str], url_variable: str | None, default_url: str, *, needs_key: bool = True
+    ) -> None:
         keys = {name: key for name in key_variables if (key := os.environ.get(name, "").strip())}
         if key_variables and not keys:
-            raise AccessError(f"No API key: set {' or '.join(key_variables)}.")
+            if needs_key:
+                raise AccessError(f"No API key: set {' or '.join(key_variables)}.")
+            keys = {key_variables[0]: _NO_KEY}
         self.key_variable, self.key = next(iter(keys.items()), ("", ""))
         if not re.fullmatch(r"[!-~]*", self.key):
             raise AccessError(f"{self.key_variable} holds a space, a line break or a character that no key has.")

@@ -30,13 +30,18 @@ _PROVIDERS = {
 
 
 @contextmanager
-def open_client(choice: ModelChoice, base_url: str | None = None, key_variable: str | None = None) -> Iterator[Client]:
+def open_client(
+    choice: ModelChoice, base_url: str | None = None, key_variable: str | None = None, *, needs_key: bool = True
+) -> Iterator[Client]:
     """Sends nothing. Raises `InputError` if the key or the SDK is missing."""
     if choice.provider not in _PROVIDERS:
         raise InputError(f"Unknown provider {choice.provider!r}. The providers are {', '.join(_PROVIDERS)}.")
     sdk, key_variables, url_variable, default_url = _PROVIDERS[choice.provider]
     access = Access(
-        [key_variable] if key_variable else key_variables, None if base_url else url_variable, base_url or default_url
+        [key_variable] if key_variable else key_variables,
+        None if base_url else url_variable,
+        base_url or default_url,
+        needs_key=needs_key,
     )
     require(sdk, "llm")
     with access.http() as http:
@@ -44,7 +49,7 @@ def open_client(choice: ModelChoice, base_url: str | None = None, key_variable: 
 
 
 @contextmanager
-def open_service(choice: ModelChoice) -> Iterator[Service]:
-    """Sends nothing. Raises `InputError` if the key or the SDK is missing."""
-    with open_client(choice) as client:
+def open_service(choice: ModelChoice, *, needs_key: bool = True) -> Iterator[Service]:
+    """Sends nothing. Raises `InputError` if the SDK is missing, or the key, which planning alone does not need."""
+    with open_client(choice, needs_key=needs_key) as client:
         yield importlib.import_module(f"mcpcaliper.llm.{choice.provider}.batches").Batches(client)

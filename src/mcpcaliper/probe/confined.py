@@ -92,7 +92,8 @@ class _Trial:
                 folder, installed = self.stay.installed
             else:
                 folder = await folders.enter_async_context(workspace())
-                outcome = await self._install(target, folder)
+                with self.options.installing(target.package):
+                    outcome = await self._install(target, folder)
                 if isinstance(outcome, Failure):
                     blank = replace(self.blank, timings={"install": time.monotonic() - start})
                     return as_failed(blank, self._for_packages(outcome), self.redactor)

@@ -1,5 +1,7 @@
 """The choices that change how a target is tried."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 
 from mcpcaliper.model.confinement import Limits
@@ -22,3 +24,5 @@ class ProbeOptions:
     """Whether packages run without a sandbox."""
     latencies: bool = False
     """Whether a remote server's `timings` also get `cold`, `warm1`, `warm2` and any `retry_after`."""
+    installing: Callable[[str], AbstractContextManager[object]] = field(default=nullcontext, compare=False, repr=False)
+    """Entered with a package's name for as long as it is being installed, to show progress."""

@@ -169,3 +169,12 @@ def test_a_study_of_format_1_is_read_unchanged_and_can_be_submitted(tmp_path, ap
     assert submit(study, "gemini", "--dry-run").json["plan"][0]["requests"] == 3
     assert (study / "study.sqlite").read_bytes() == before
     assert list(outcomes(submit(study, "gemini", "--yes")).values()) == ["accepted"] * 2
+
+
+def test_a_dry_run_needs_no_key(study, apis, monkeypatch):
+    for name in ("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
+    assert [plan["requests"] for plan in submit(study, ALL, "--dry-run").json["plan"]] == [4, 4, 4]
+    real = submit(study, ALL, "--yes")
+    assert (real.code, "No API key" in real.stderr) == (2, True)
+    assert not any(api.calls for api in apis.values())

@@ -67,7 +67,6 @@ def _opened(config: IndexConfig, *, dry: bool) -> Iterator[Store]:
 class _Terminal:
     def __init__(self, config: IndexConfig, store: Store, *, yes: bool) -> None:
         self._config, self._store, self._yes = config, store, yes
-        self._progress: Progress | None = None
 
     def consent(self, stage: str, plan: Sequence[str]) -> None:
         try:
@@ -76,18 +75,16 @@ class _Terminal:
             raise InputError(f"stopped before {stage}, for which {error}") from None
 
     def say(self, text: str) -> None:
-        if self._progress:
-            self._progress.clear()
         warn(text)
 
     @contextlib.contextmanager
     def watch(self, stage: str) -> Iterator[Callable[[int, int | None], None]]:
-        with Progress(stage, 0) as self._progress:
-            yield self._progress.show
+        with Progress(stage) as progress:
+            yield progress.show
 
     def build_site(self) -> str:
         from mcpcaliper.report.site.index.build import build_index_site
 
-        with Progress("Writing pages", 0) as self._progress:
-            count = build_index_site(self._store, self._config, progress=self._progress.advance, say=self.say)
+        with Progress("Writing pages") as progress:
+            count = build_index_site(self._store, self._config, progress=progress.advance, say=self.say)
         return f"{plural(count, 'server')}. Open {self._config.site / 'index.html'}"

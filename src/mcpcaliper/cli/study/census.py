@@ -1,13 +1,11 @@
 """`mcpcaliper study census`."""
 
-import sys
-import time
 from typing import Any
 
 import click
 
 from mcpcaliper.cli.options import Seconds, output_options, stack
-from mcpcaliper.cli.output import Output, warn
+from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.cli.sandboxing import REGISTRY_OPTION
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.registry import DEFAULT_REGISTRY
@@ -16,7 +14,6 @@ from mcpcaliper.store.census import Census
 from mcpcaliper.store.database import Store, open_study
 
 _SWEEP_DEFAULTS = {"registry": DEFAULT_REGISTRY, "full": False, "max_pages": None, "pause": None}
-_SECONDS_PER_LOG_LINE = 10
 
 
 class _Pause(Seconds):
@@ -33,33 +30,6 @@ census_options = stack(
 )
 
 
-class _Counter:
-    """The registry gives no total, so this counts up: in place on a terminal, and now and then in a log."""
-
-    def __init__(self) -> None:
-        self._terminal = sys.stderr.isatty()
-        self._logged = float("-inf")
-        self._drawn = 0
-
-    def show(self, census: Census) -> None:
-        text = f"census: {census.rows:,} rows" + (f", page {census.pages:,}" if census.pages else "")
-        if self._terminal:
-            print(f"\r{text}", end="", file=sys.stderr, flush=True)
-            self._drawn = len(text)
-        elif time.monotonic() - self._logged >= _SECONDS_PER_LOG_LINE:
-            self._logged = time.monotonic()
-            warn(text)
-
-    def warn(self, text: str) -> None:
-        self.clear()
-        warn(text)
-
-    def clear(self) -> None:
-        if self._drawn:
-            print(f"\r{' ' * self._drawn}\r", end="", file=sys.stderr, flush=True)
-            self._drawn = 0
-
-
 def run_stage(store: Store, values: dict[str, Any]) -> Census:
     """Take a census with progress on stderr. Pops the values of `census_options`."""
     from mcpcaliper.study.census import take_census
@@ -68,11 +38,8 @@ def run_stage(store: Store, values: dict[str, Any]) -> Census:
     sweep = {name: values.pop(name) for name in _SWEEP_DEFAULTS}
     if dump is not None and sweep | {"full": False} != _SWEEP_DEFAULTS:
         raise InputError("--from reads a file, so it does not go with --registry, --max-pages or --pause")
-    counter = _Counter()
-    try:
-        census = take_census(store, dump=dump, **sweep, progress=counter.show, warn=counter.warn)
-    finally:
-        counter.clear()
+    with Progress("Taking the census", unit="rows", logged=True) as progress:  # a registry gives no total
+        census = take_census(store, dump=dump, **sweep, progress=lambda seen: progress.show(seen.rows, None), warn=warn)
     if not census.complete:
         advice = " Run it again, without --full, to go on from there." if census.position.get("usable") else ""
         warn(f"Census {census.id} is a lower bound: {census.stopped}.{advice}")

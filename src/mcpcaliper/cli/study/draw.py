@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from mcpcaliper.cli.options import output_options, stack
-from mcpcaliper.cli.output import Output, warn
+from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.model.study import Draw
 from mcpcaliper.report.document import dumps
 from mcpcaliper.report.study.draw import draw_document, draw_text
@@ -41,7 +41,8 @@ def run_stage(store: Store, values: dict[str, Any]) -> Draw:
     """Takes the values of `draw_options` out of `values`."""
     filters = Filters(match=values.pop("match"), exclude=values.pop("exclude"), publishers=values.pop("publisher"))
     own = {key: values.pop(key) for key in ("frame", "frame_file", "n", "seed", "census", "redraw", "expect_sha256")}
-    return make_draw(store, filters=filters, notify=warn, **own)
+    with Progress("Drawing"):
+        return make_draw(store, filters=filters, notify=warn, **own)
 
 
 @click.command("draw")

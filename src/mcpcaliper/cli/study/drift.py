@@ -4,7 +4,7 @@ import click
 
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.options import output_options
-from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.report.document import dumps
 from mcpcaliper.report.study.drift import drift_document, drift_text
 from mcpcaliper.store.database import open_study
@@ -24,7 +24,7 @@ def command(folder: str, runs: tuple[int, int] | None, format_: str, output: str
       mcpcaliper study drift my-study
     """
     destination = Output(output)
-    with open_study(folder) as store:
+    with open_study(folder) as store, Progress("Comparing the runs"):
         drift = measure_drift(store, *choose_runs(store, runs or ()))
     if format_ == "json":
         destination.write(dumps(drift_document(drift)))

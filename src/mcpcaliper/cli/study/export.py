@@ -7,7 +7,7 @@ import click
 
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.options import output_options
-from mcpcaliper.cli.output import Output
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.report.document import FORMAT, dumps
 from mcpcaliper.report.escape import visible
 from mcpcaliper.report.layout import plural
@@ -48,9 +48,10 @@ def command(
         nonlocal count
         for row in rows:
             count += 1
+            progress.advance()
             yield row
 
-    with open_study(folder) as store:
+    with open_study(folder) as store, Progress("Exporting", unit="rows") as progress:
         chosen = get_run(store, run_id)
         runs = all_runs(store) if everything else [chosen]
         source = table_for(table, store, runs)

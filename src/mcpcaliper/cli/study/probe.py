@@ -2,9 +2,6 @@
 
 import gc
 import math
-import os
-import sys
-import time
 from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
@@ -13,7 +10,7 @@ import click
 
 from mcpcaliper.cli.consent import confirm
 from mcpcaliper.cli.options import Seconds, output_options, stack
-from mcpcaliper.cli.output import Output, warn
+from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.sandboxing import LIMIT_OPTIONS, REGISTRY_OPTION, take_limits, take_registry
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
@@ -28,8 +25,6 @@ from mcpcaliper.study.probing.plan import CONCURRENCY, HOST_INTERVAL, PER_DOMAIN
 from mcpcaliper.study.probing.run import probe_draw, tally
 from mcpcaliper.study.probing.work import Pass
 
-_REDRAW_SECONDS = 0.2
-_FIRST_LINE_SECONDS, _LAST_LINE_SECONDS = 5.0, 60.0
 _YOUNG_OBJECTS = 20_000
 
 
@@ -106,11 +101,8 @@ def run_stage(store: Store, values: dict[str, Any]) -> Run:
         confirm(list(consent_lines(passes)), yes=yes)
 
     gc.set_threshold(_YOUNG_OBJECTS, 2, 2)  # probes in flight are many objects, and little garbage
-    meter = _Meter()
-    try:
-        return probe_draw(store, plan, consent=consent, watcher=meter)
-    finally:
-        meter.clear()
+    with Progress("Probing", logged=True) as progress:
+        return probe_draw(store, plan, consent=consent, watcher=progress)
 
 
 def take_plan(values: dict[str, Any]) -> ProbePlan:
@@ -137,42 +129,3 @@ def take_plan(values: dict[str, Any]) -> ProbePlan:
         cluster=values.pop("cluster"),
         cluster_tls=tls,
     )
-
-
-class _Meter:
-    """One rewritten line on a terminal; elsewhere plain lines, ever rarer."""
-
-    def __init__(self) -> None:
-        self._live = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._started: float | None = None
-        self._due = 0.0
-
-    def say(self, text: str) -> None:
-        self.clear()
-        warn(text)
-
-    def clear(self) -> None:
-        if self._live:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-
-    def progress(self, done: int, total: int) -> None:
-        now = time.monotonic()
-        if self._started is None:
-            self._started, self._due = now, now + (0 if self._live else _FIRST_LINE_SECONDS)
-        spent = now - self._started
-        if done >= total:
-            self._started = None  # a second arm is timed by itself
-        elif now >= self._due:
-            left = f", about {_duration(spent / done * (total - done))} left" if done else ""
-            line = f"Probed {done:,} of {total:,}{left}"
-            if self._live:
-                print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
-            else:
-                warn(line)
-            self._due = now + (_REDRAW_SECONDS if self._live else min(spent, _LAST_LINE_SECONDS))
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{math.ceil(seconds)} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -7,7 +7,7 @@ import click
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.consent import confirm
 from mcpcaliper.cli.options import output_options
-from mcpcaliper.cli.output import Output, warn
+from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.cli.sandboxing import take_registry
 from mcpcaliper.cli.study import census, draw, probe
 from mcpcaliper.cli.study.stats import count_run
@@ -56,7 +56,8 @@ def command(folder: str, format_: str, output: str | None, verbosity: int, **val
         run = probe.run_stage(store, {**values, "registry": registry, "again": again})
         statistics = count_run(store, run)
         earlier = comparable_runs(store, run)[:-1]
-        drift = measure_drift(store, earlier[-1], run) if earlier else None
+        with Progress("Comparing the runs"):
+            drift = measure_drift(store, earlier[-1], run) if earlier else None
     if format_ == "json":
         destination.write(dumps({**stats_document(statistics), "drift": drift and drift_document(drift)}))
     else:

@@ -52,7 +52,7 @@ def _count(flag: str, least: int, what: str) -> Callable[[Function], Function]:
 @click.option("--yes", "-y", is_flag=True, help="Send and spend without asking.")
 @_count("--max-requests", 0, "Send no more requests than this, to all models together.")
 @_count("--max-tokens", 0, "Send no more input tokens than this, by our estimate.")
-@click.option("--dry-run", is_flag=True, help="Show what would be sent, and stop.")
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, and stop. Needs no key.")
 @click.option("--wait/--no-wait", default=True, help="Wait for the batches, or exit 3 while any is pending.")
 @click.option("--retry", is_flag=True, help="Send the lists that got no answer again.")
 @click.option("--again", is_flag=True, help="Start a new submission of all lists.")
@@ -76,9 +76,10 @@ def command(folder: str, format_: str, output: str | None, verbosity: int, **val
     with ExitStack() as stack:
         store = stack.enter_context(open_study(folder, "read" if dry_run else "write"))
         run = get_run(store, run_id)
-        services = [stack.enter_context(open_service(choice)) for choice in choices]
+        services = [stack.enter_context(open_service(choice, needs_key=not dry_run)) for choice in choices]
         lists = _read(store, run)
-        plans = make_plans(store, run, lists, services, wishes)
+        with Progress("Planning"):
+            plans = make_plans(store, run, lists, services, wishes)
         if dry_run:
             text = "\n".join(map(visible, plan_lines(run, lists, plans)))
             out.write(dumps(plan_document(run, lists, plans)) if format_ == "json" else text)
@@ -90,7 +91,8 @@ def command(folder: str, format_: str, output: str | None, verbosity: int, **val
             terminal.consent(plans)
         elif any(plan.at_provider for plan in plans):
             warn("\n".join(plan_lines(run, lists, plans)))
-        standings = submit(Sitting(lists, wishes, terminal), run, plans)
+        with Progress("Sending batches and waiting for them"):
+            standings = submit(Sitting(lists, wishes, terminal), run, plans)
     if format_ == "json":
         out.write(dumps(submit_document(run, lists, standings)))
     else:

@@ -119,23 +119,29 @@ async def _sit(store: Store, work: Pass, engine: Engine, watcher: Watcher) -> Ru
         run = runs.add_sitting(store, work.run, sitting_of(work.plan)) if work.size else work.run
     if work.size:
         coordinator = Coordinator(store, replace(work, run=run), run, engine, watcher)
-        with _on_signals(coordinator.interrupt):
+        with _on_signals(coordinator.interrupt) as received:
             reason = await coordinator.work()
         if reason:
             done = sum(runs.count_outcomes(store, run).values())
             raise UnfinishedError(
                 f"run {run.id} stopped at {done:,} of {work.draw.size:,}: {reason}.\nWhat was stored is kept."
                 " Run `study probe` again to go on, with --retry-lost to repeat what failed on our side"
-            )
+            ) from (KeyboardInterrupt() if signal.SIGINT in received else None)
     return run if run.finished_at else runs.finish_run(store, run, utc_now())
 
 
 @contextlib.contextmanager
-def _on_signals(handle: Callable[[], None]) -> Iterator[None]:
+def _on_signals(handle: Callable[[], None]) -> Iterator[list[int]]:
     loop = asyncio.get_running_loop()
+    received: list[int] = []
+
+    def receive(number: int, _frame: object) -> None:
+        received.append(number)
+        loop.call_soon_threadsafe(handle)
+
     with contextlib.ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
-                before = signal.signal(number, lambda *_: loop.call_soon_threadsafe(handle))
+                before = signal.signal(number, receive)
                 stack.callback(signal.signal, number, before)
-        yield
+        yield received
