@@ -9,6 +9,13 @@ from mcpcaliper.model.attempt import Attempt
 MemberKind = Literal["npm", "pypi", "oci", "remote", "command", "saved", "other"]
 Arm = Literal["plain", "placeholders"]
 
+SAMPLE_SOURCE = "mcpcaliper-sample-servers.jsonl"
+"""The source of the census in a study of the bundled samples, which marks all that is drawn from it."""
+SAMPLE_NOTICE = (
+    "These are made-up sample servers that come with mcpcaliper, not the registry. "
+    "The figures say nothing about real servers."
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Member:
@@ -37,6 +44,10 @@ class Draw:
     size: int
     census: int | None
     manifest: Mapping[str, Any]
+
+    @property
+    def of_samples(self) -> bool:
+        return self.manifest.get("source") == SAMPLE_SOURCE
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from mcpcaliper.analysis.draw import id_of
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.study import Member, MemberKind
+from mcpcaliper.model.study import SAMPLE_SOURCE, Member, MemberKind
 from mcpcaliper.model.target import PackageTarget, UnmeasuredTarget
 from mcpcaliper.registry.plan import plan
 from mcpcaliper.registry.rows import Row, read_row
@@ -137,7 +137,8 @@ def _listed_frame(store: Store) -> Frame:
     return Frame(
         name="listed",
         members=(result.member for result in results(store, run) if result.attempt.outcome == "listed"),
-        origin={"run": run.id, "snapshot_date": run.started_at},
+        origin={"run": run.id, "snapshot_date": run.started_at}
+        | ({"source": SAMPLE_SOURCE} if draw.of_samples else {}),
         census=draw.census,
         lower_bound=bool(draw.manifest.get("lower_bound")),
     )

@@ -9,6 +9,7 @@ from mcpcaliper.model.study import Run, Submission
 from mcpcaliper.report.site.pages import STATIC, render
 from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import Store
+from mcpcaliper.store.draws import get_draw
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,10 @@ class Draft:
     built_at: str
     menu: str = "menu.html"
     """The template of the links at the top of every page."""
+
+    @cached_property
+    def of_samples(self) -> bool:
+        return False
 
     def file(self, path: str) -> Path:
         """A file to write, by its path from the top of the site. Its folder is made."""
@@ -43,6 +48,10 @@ class Site(Draft):
     """A build of one run."""
 
     run: Run
+
+    @cached_property
+    def of_samples(self) -> bool:
+        return get_draw(self.store, self.run.draw).of_samples
 
     @cached_property
     def submissions(self) -> list[Submission]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from mcpcaliper.model.extras import require
-from mcpcaliper.model.study import Draw, Run
+from mcpcaliper.model.study import SAMPLE_NOTICE, Draw, Run
 from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.draws import get_draw
@@ -63,6 +63,8 @@ def _second_arm(store: Store, run: Run) -> Run | None:
 
 
 def _caveats(run: Run, draw: Draw, figures: Figures, lower_bound: bool) -> Iterator[str]:
+    if draw.of_samples:
+        yield SAMPLE_NOTICE
     if run.finished_at is None:
         yield (
             f"Run {run.id} is unfinished: {figures.not_probed:,} of {figures.drawn:,} have no result yet. "
