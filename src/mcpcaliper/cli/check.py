@@ -8,6 +8,7 @@ import click
 
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.contracts import allow_option, lock_option, locked_targets
+from mcpcaliper.cli.groups import FILE
 from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
 from mcpcaliper.cli.output import Output, Progress
@@ -22,11 +23,11 @@ from mcpcaliper.targets.saved import load_lock
 
 
 @click.command("check", cls=CommandAfterDashes)
-@click.argument("words", metavar="[TARGET]...", nargs=-1)
+@click.argument("words", type=FILE, metavar="[TARGET]...", nargs=-1)
 @lock_option
 @allow_option
 @output_options(*FORMATS)
-@judge_options
+@judge_options()
 @reach_options
 def command(
     words: tuple[str, ...],

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import click
 
+from mcpcaliper.cli.groups import FILE
 from mcpcaliper.cli.options import WordList
 from mcpcaliper.cli.reach import Reach
 from mcpcaliper.model.errors import InputError
@@ -12,7 +13,15 @@ from mcpcaliper.model.vocabulary import CHANGE_CLASSES
 from mcpcaliper.targets.lockfile import LockedServer
 from mcpcaliper.targets.recipes import target_for
 
-lock_option = click.option("--lock", "lock_path", default="mcpcaliper.lock", show_default=True, metavar="FILE")
+lock_option = click.option(
+    "--lock",
+    "lock_path",
+    default="mcpcaliper.lock",
+    show_default=True,
+    type=FILE,
+    metavar="FILE",
+    help="The lock file.",
+)
 allow_option = click.option(
     "--allow",
     type=WordList(CHANGE_CLASSES),

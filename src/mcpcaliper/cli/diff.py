@@ -6,6 +6,7 @@ import click
 
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.contracts import allow_option
+from mcpcaliper.cli.groups import FILE
 from mcpcaliper.cli.judging import settings_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
 from mcpcaliper.cli.output import Output, Progress
@@ -17,13 +18,13 @@ from mcpcaliper.targets.typed import parse_target
 
 
 @click.command("diff", cls=CommandAfterDashes)
-@click.argument("old")
-@click.argument("new", required=False)
+@click.argument("old", type=FILE)
+@click.argument("new", type=FILE, required=False)
 @allow_option
 @click.option(
     "--fail-on",
     type=click.Choice([*SEVERITIES, "never"]),
-    help="Taken so that one set of options serves every command. It is about findings, and a diff has none.",
+    help="Has no effect here, since a diff has no findings. See --allow.",
 )
 @output_options(*FORMATS)
 @settings_options
@@ -45,7 +46,7 @@ def command(
     \b
     Examples:
       mcpcaliper diff old.json new.json
-      mcpcaliper diff mcpcaliper.lock http://localhost:3000/mcp --allow additive
+      mcpcaliper diff old.json http://localhost:3000/mcp --allow additive
       mcpcaliper diff released.json -- node build/index.js
     """
     destination = Output(output)

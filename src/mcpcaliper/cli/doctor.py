@@ -6,13 +6,14 @@ import click
 
 from mcpcaliper.checks.tokens import TokenCounter
 from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.groups import FILE, Command
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.model.vocabulary import Tokenizer
 from mcpcaliper.report.doctor import health_json, health_text
 from mcpcaliper.sandbox.health import Part, examine
 
 
-@click.command("doctor")
+@click.command("doctor", cls=Command)
 @click.option(
     "--format",
     "output_format",
@@ -21,11 +22,16 @@ from mcpcaliper.sandbox.health import Part, examine
     show_default=True,
     help="How to write the result.",
 )
-@click.option("--output", metavar="FILE", help="Write the result to this file.")
+@click.option("--output", "-o", type=FILE, metavar="FILE", help="Write the result to this file.")
 def command(output_format: str, output: str | None) -> int:
-    """Check the runtimes, and prove the sandbox with canaries.
+    """Check that this machine can install and confine packages.
 
-    Exits with 1 if there is no sandbox, a canary is not held, or a token vocabulary does not load.
+    It looks for the runtimes, and runs canaries: harmless programs that try to leave the sandbox. Exits with 1 if
+    there is no sandbox, a canary gets out, or a token vocabulary does not load.
+
+    \b
+    Example:
+      mcpcaliper doctor
     """
     destination = Output(output)
     with Progress("Trying the runtimes and the sandbox"):

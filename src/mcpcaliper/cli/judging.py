@@ -1,12 +1,14 @@
 """The options that change a judgement, and their place above the settings file."""
 
+from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-from mcpcaliper.cli.options import WordList, stack
+from mcpcaliper.cli.groups import FILE
+from mcpcaliper.cli.options import Function, WordList, section, stack
 from mcpcaliper.model.limits import DEFAULT_CONTEXT_WINDOW
 from mcpcaliper.model.settings import Settings
 from mcpcaliper.model.vocabulary import PROVIDERS, SEVERITIES, TOKENIZERS
@@ -14,33 +16,44 @@ from mcpcaliper.targets.settings import find_settings, read_settings
 
 # None of these has a default of its own, so that one left out falls to the settings file.
 settings_options = stack(
-    click.option("--tokenizer", type=click.Choice(TOKENIZERS), help=f"[default: {TOKENIZERS[0]}]"),
-    click.option("--settings", "settings_file", metavar="FILE", help="Use this in place of mcpcaliper.toml."),
+    click.option(
+        "--tokenizer", type=click.Choice(TOKENIZERS), help=f"How tokens are counted.  [default: {TOKENIZERS[0]}]"
+    ),
+    click.option(
+        "--settings", "settings_file", type=FILE, metavar="FILE", help="Use this in place of mcpcaliper.toml."
+    ),
     click.option("--no-settings", is_flag=True, help="Read no settings file."),
 )
-judge_options = stack(
-    click.option(
-        "--fail-on",
-        type=click.Choice([*SEVERITIES, "never"]),
-        help="The least severity that gives exit code 1.  [default: error]",
-    ),
-    click.option(
-        "--provider",
-        "providers",
-        type=WordList(PROVIDERS),
-        multiple=True,
-        metavar="NAME,...",
-        help=f"Whose refusals count: {', '.join(PROVIDERS)}. The first three do, unless you name one of them.",
-    ),
-    click.option("--max-tokens", type=click.IntRange(min=0), metavar="N", help="A budget for each server's tool list."),
-    click.option(
-        "--context-window",
-        type=click.IntRange(min=1),
-        metavar="N",
-        help=f"The window that the cost is set against.  [default: {DEFAULT_CONTEXT_WINDOW}]",
-    ),
-    settings_options,
-)
+
+
+def judge_options(fail_on: str = "error") -> Callable[[Function], Function]:
+    """`fail_on` is the default that help names."""
+    return section(
+        "Judging",
+        click.option(
+            "--fail-on",
+            type=click.Choice([*SEVERITIES, "never"]),
+            help=f"The least severity that gives exit code 1.  [default: {fail_on}]",
+        ),
+        click.option(
+            "--provider",
+            "providers",
+            type=WordList(PROVIDERS),
+            multiple=True,
+            metavar="NAME,...",
+            help=f"Whose refusals count: {', '.join(PROVIDERS)}. The first three do, unless you name one of them.",
+        ),
+        click.option(
+            "--max-tokens", type=click.IntRange(min=0), metavar="N", help="A budget for each server's tool list."
+        ),
+        click.option(
+            "--context-window",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help=f"The model's context, in tokens, that the cost is a share of.  [default: {DEFAULT_CONTEXT_WINDOW}]",
+        ),
+        settings_options,
+    )
 
 
 def take_settings(values: dict[str, Any]) -> Settings:

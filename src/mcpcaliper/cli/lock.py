@@ -11,6 +11,7 @@ import click
 from mcpcaliper.checks.result import ScanResult, ServerReport
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.contracts import lock_option, locked_targets
+from mcpcaliper.cli.groups import FILE
 from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
 from mcpcaliper.cli.output import Output, Progress
@@ -28,12 +29,12 @@ from mcpcaliper.targets.saved import load_lock
 
 
 @click.command("lock", cls=CommandAfterDashes)
-@click.argument("words", metavar="[TARGET]...", nargs=-1)
+@click.argument("words", type=FILE, metavar="[TARGET]...", nargs=-1)
 @lock_option
 @click.option("--update", is_flag=True, help="Approve again all the servers that the lock names.")
 @click.option("--remove", multiple=True, metavar="NAME", help="Take a server out of the lock.")
 @output_options("text", "json")
-@judge_options
+@judge_options(fail_on="never")
 @reach_options
 def command(
     words: tuple[str, ...],
@@ -48,13 +49,14 @@ def command(
 ) -> int:
     """Approve servers as they are now: write their contracts to the lock file.
 
-    Other servers in the lock are left untouched. Findings stop an approval only if you give --fail-on.
+    Targets are as for `scan`. `check` then fails when their tools change. Other servers in the lock are left
+    untouched. Findings stop an approval only if you give --fail-on.
 
     \b
     Examples:
       mcpcaliper lock -- node build/index.js
       mcpcaliper lock --config .mcp.json
-      mcpcaliper lock --server notes --yes
+      mcpcaliper lock --update --yes
     """
     destination = Output(output)
     Output(lock_path)

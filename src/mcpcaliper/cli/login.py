@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from mcpcaliper.cli.groups import FILE
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.wire.login import Login
 
@@ -16,7 +17,9 @@ _OPTIONS = (
     click.option(
         "--client-id", metavar="ID", help="A registered OAuth client. Without --login: use client credentials."
     ),
-    click.option("--client-secret-file", metavar="FILE", help=f"The client's secret.  [default: ${SECRET_VARIABLE}]"),
+    click.option(
+        "--client-secret-file", type=FILE, metavar="FILE", help=f"The client's secret.  [default: ${SECRET_VARIABLE}]"
+    ),
     click.option(
         "--scope", "scopes", multiple=True, metavar="SCOPE", help="Ask for this instead of the server's scopes."
     ),

@@ -8,25 +8,48 @@ from mcpcaliper.cli.groups import LazyGroup
 from mcpcaliper.model.errors import InputError, UnfinishedError, was_interrupted
 from mcpcaliper.model.version import VERSION
 
-_COMMANDS = ("scan", "lock", "check", "diff", "proxy", "search", "study", "redundancy", "index", "rules", "doctor")
+_COMMANDS = {
+    "scan": "Print a server's report card.",
+    "lock": "Approve servers as they are now, in a lock file.",
+    "check": "Scan servers, and fail if they differ from the lock.",
+    "diff": "Compare the tools of two servers, files or locks.",
+    "proxy": "Serve servers behind three tools, to save tokens.",
+    "search": "Show what the proxy's tool_search would answer.",
+    "study": "Measure many servers, with statistics and a site.",
+    "redundancy": "Count the tools that copy others.",
+    "index": "Find, measure and rank the servers of one topic.",
+    "rules": "List the rules, or explain one.",
+    "doctor": "Check this machine's runtimes and sandbox.",
+    "completion": "Print the Tab completion script for a shell.",
+}
 
 
 @click.group(
     cls=LazyGroup,
     package="mcpcaliper.cli",
-    names=_COMMANDS,
+    summaries=_COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(VERSION, prog_name="mcpcaliper")
 def group() -> None:
     """Measure Model Context Protocol (MCP) servers.
 
+    Does a server start? Will each model provider accept its tools? What do they cost, is text hidden in them, and have
+    they changed? Each command has its own --help.
+
+    \b
+    Examples:
+      mcpcaliper scan -- node build/index.js
+      mcpcaliper scan http://localhost:3000/mcp
+      mcpcaliper study sample sample-study
+
     \b
     Exit codes, the highest that applies:
-      0  measured, and nothing at or above the threshold
-      1  findings at or above the threshold, or a contract change that is not allowed
-      2  the command line or an input file is wrong
-      3  a server could not be measured
+        0  measured, and nothing at or above the threshold (--fail-on)
+        1  findings at or above it, or a contract change that is not allowed
+        2  the command line or an input file is wrong
+        3  a server could not be measured
+      130  interrupted
     """
 
 

@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from mcpcaliper.cli.groups import FILE, HEADINGS, Command
 from mcpcaliper.cli.login import login_options
 from mcpcaliper.cli.sandboxing import SANDBOX_OPTIONS
 from mcpcaliper.model.limits import DEFAULT_TIMEOUT
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class CommandAfterDashes(click.Command):
+class CommandAfterDashes(Command):
     """Hands the words after `--` to the callback as `command`, untouched. It is `None` without `--`."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -47,6 +51,13 @@ class WordList(click.ParamType):  # type: ignore[type-arg,unused-ignore]
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[str, ...]:
         return tuple(self._choice.convert(word.strip(), param, ctx) for word in value.split(","))
 
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+        before, comma, last = incomplete.rpartition(",")
+        items = [item for item in self._choice.shell_complete(ctx, param, last) if item.value not in before.split(",")]
+        for item in items:
+            item.value = before + comma + item.value
+        return items
+
 
 def stack(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
     """Several options as one decorator, in the order that help shows them."""
@@ -59,18 +70,47 @@ def stack(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
     return decorate
 
 
+def section(heading: str, *options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """Like `stack`, under a heading of their own in help."""
+
+    def decorate(function: Function) -> Function:
+        earlier = len(getattr(function, "__click_params__", ()))
+        function = stack(*options)(function)
+        for parameter in vars(function)["__click_params__"][earlier:]:
+            HEADINGS.setdefault(parameter, heading)
+        return function
+
+    return decorate
+
+
 def output_options(*formats: str) -> Callable[[Function], Function]:
     return stack(
-        click.option("--format", "format_", type=click.Choice(formats), default=formats[0], help="Form of the result."),
-        click.option("--output", "-o", metavar="FILE", help="Write the result here instead of stdout."),
+        click.option(
+            "--format",
+            "format_",
+            type=click.Choice(formats),
+            default=formats[0],
+            metavar="FORMAT",
+            help=f"One of {', '.join(formats)}.  [default: {formats[0]}]",
+        ),
+        click.option("--output", "-o", type=FILE, metavar="FILE", help="Write the result here instead of stdout."),
         click.option("--verbose", "-v", "verbosity", count=True, help="Show more."),
     )
 
 
-reach_options = stack(
-    click.option("--config", "configs", multiple=True, metavar="FILE", help="The servers in an MCP client's config."),
-    click.option("--server", "chosen", multiple=True, metavar="NAME", help="Only this one of the servers."),
-    click.option("--name", help="The name to give the one server."),
+reach_options = section(
+    "Choosing and reaching servers",
+    click.option(
+        "--config", "configs", multiple=True, type=FILE, metavar="FILE", help="The servers in an MCP client's config."
+    ),
+    click.option(
+        "--server",
+        "chosen",
+        multiple=True,
+        metavar="NAME",
+        help="Only this server of a config or lock. May be repeated.",
+    ),
+    click.option("--name", metavar="NAME", help="What to call the server, if there is only one."),
     click.option("--yes", "-y", is_flag=True, help="Start and contact what a config or lock names without asking."),
     click.option(
         "--env",
@@ -91,7 +131,7 @@ reach_options = stack(
     click.option(
         "--concurrency", type=click.IntRange(min=1), default=8, metavar="N", help="Servers at once.  [default: 8]"
     ),
-    login_options,
-    *SANDBOX_OPTIONS,
+    section("OAuth", login_options),
+    section("Packages and the sandbox", *SANDBOX_OPTIONS),
 )
 """How servers are reached. The callback passes them on to `Reach`."""

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from mcpcaliper.cli.groups import FILE
 from mcpcaliper.cli.options import CommandAfterDashes, reach_options
 from mcpcaliper.cli.output import Output, warn
 from mcpcaliper.cli.proxy_targets import served_targets
@@ -29,15 +30,33 @@ class _KeepsItsWords(CommandAfterDashes):
 
 
 @click.command("proxy", cls=_KeepsItsWords)
-@click.argument("words", metavar="[TARGET]...", nargs=-1)
-@click.option("--lock", "lock_path", metavar="FILE", help="Withhold every tool that is new or differs from this lock.")
-@click.option("--expose", multiple=True, metavar="NAME", help="List this tool directly too. * matches any text.")
+@click.argument("words", type=FILE, metavar="[TARGET]...", nargs=-1)
+@click.option(
+    "--lock", "lock_path", type=FILE, metavar="FILE", help="Withhold every tool that is new or differs from this lock."
+)
+@click.option(
+    "--expose", multiple=True, metavar="NAME", help="List this tool directly too. A * in NAME matches any text."
+)
 @click.option("--expose-all", is_flag=True, help="List every tool directly, with no search.")
-@click.option("--for", "provider", type=click.Choice(PROVIDERS), help="Rewrite listed tools so that it accepts them.")
+@click.option(
+    "--for",
+    "provider",
+    type=click.Choice(PROVIDERS),
+    metavar="PROVIDER",
+    help=f"Rewrite listed tools so that this provider or client accepts them: {', '.join(PROVIDERS)}.",
+)
 @semantic_options
 @click.option("--http", "address", metavar="[HOST:]PORT", help="Serve HTTP at /mcp. HOST is 127.0.0.1 unless given.")
-@click.option("--token-file", metavar="FILE", help=f"The bearer token for --http.  [default: ${TOKEN_VARIABLE}]")
-@click.option("--print-config", "client", metavar="CLIENT", help="Print the entry for this client's config, and exit.")
+@click.option(
+    "--token-file", type=FILE, metavar="FILE", help=f"The bearer token for --http.  [default: ${TOKEN_VARIABLE}]"
+)
+@click.option(
+    "--print-config",
+    "client",
+    metavar="CLIENT",
+    shell_complete=lambda _context, _option, typed: [id_ for id_ in _client_ids() if id_.startswith(typed)],
+    help="Print the entry for a client's config, such as claude-code, cursor or vscode, and exit.",
+)
 @reach_options
 def command(
     words: tuple[str, ...],
@@ -54,6 +73,7 @@ def command(
 ) -> int:
     """Serve servers to a client behind tool_search, tool_load and tool_call.
 
+    The client then loads a tool's definition only when it needs it, which saves tokens.
     Targets are as for `scan`. With --lock and no target, the servers that the lock names are served.
     They are started without asking. Tools with hidden text are withheld.
 
@@ -90,6 +110,12 @@ def command(
     fleet = Fleet(targets, reach.options, approvals=approvals, embedder=embedder, say=_say)
     gateway = Gateway(fleet, expose=expose, expose_all=expose_all, provider=provider, say=_say)
     return asyncio.run(front_run.run(gateway, channel, _say))
+
+
+def _client_ids() -> list[str]:
+    from mcpcaliper.targets.clients.table import CLIENTS
+
+    return [client.id for client in CLIENTS]
 
 
 def _say(text: str) -> None:

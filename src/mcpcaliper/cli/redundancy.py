@@ -10,6 +10,7 @@ from mcpcaliper.analysis.redundancy import measure
 from mcpcaliper.analysis.redundancy_checks import DRAWS, at_equal_size
 from mcpcaliper.analysis.redundancy_counts import LOWEST, THRESHOLDS
 from mcpcaliper.analysis.redundancy_records import Corpus
+from mcpcaliper.cli.groups import FILE, Command
 from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.model.errors import InputError
@@ -21,12 +22,14 @@ from mcpcaliper.study.corpora import read_corpus
 _NOTES_SHOWN = 10
 
 
-@click.command("redundancy")
-@click.argument("paths", metavar="PATH...", nargs=-1)
+@click.command("redundancy", cls=Command)
+@click.argument("paths", type=FILE, metavar="PATH...", nargs=-1)
 @click.option("--corpus", "named", multiple=True, metavar="NAME=PATH", help="A corpus to set beside the others.")
 @click.option("--side-by-side", is_flag=True, help="Make each PATH a corpus of its own.")
 @click.option("--split-names", is_flag=True, help="Split snake_case and camelCase into words.")
-@click.option("--run", "run_id", type=int, metavar="N", help="This run of a study.  [default: the last plain one]")
+@click.option(
+    "--run", "run_id", type=int, metavar="N", help="This run of a study.  [default: the last without placeholders]"
+)
 @click.option(
     "--cluster-at",
     type=float,
@@ -34,15 +37,27 @@ _NOTES_SHOWN = 10
     metavar="COSINE",
     help=f"What joins two tools in a cluster, from 0.5 to 0.99.  [default: {LOWEST}]",
 )
-@click.option("--checks/--no-checks", default=True, help="Caps, publisher families and package descriptions.")
+@click.option(
+    "--checks/--no-checks",
+    default=True,
+    help="Also test whether a few large servers or publishers explain the rate. Slower.  [default: on]",
+)
 @click.option(
     "--equal-size",
     type=click.IntRange(min=2),
     metavar="N",
     help="Also measure random subsets of N tools.  [default: with several corpora, the smallest's size]",
 )
-@click.option("--draws", type=click.IntRange(min=1), default=DRAWS, metavar="N", help=f"Subsets.  [default: {DRAWS}]")
-@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="S", help="For the subsets.  [default: 0]")
+@click.option(
+    "--draws",
+    type=click.IntRange(min=1),
+    default=DRAWS,
+    metavar="N",
+    help=f"How many subsets for --equal-size.  [default: {DRAWS}]",
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="S", help="The seed of those subsets.  [default: 0]"
+)
 @output_options("text", "json")
 def command(
     paths: tuple[str, ...],

@@ -6,14 +6,20 @@ import click
 
 from mcpcaliper.checks import catalog
 from mcpcaliper.checks.rule import Rule
+from mcpcaliper.cli.groups import Command
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.report.rules import rule_markdown, rule_text, rules_json, rules_markdown, rules_text
 
 _LISTED = (*catalog.RULES, catalog.provider_refused)
 
 
-@click.command("rules")
-@click.argument("rule_id", metavar="[ID]", required=False)
+@click.command("rules", cls=Command)
+@click.argument(
+    "rule_id",
+    metavar="[ID]",
+    required=False,
+    shell_complete=lambda _context, _argument, typed: [rule.id for rule in _LISTED if rule.id.startswith(typed)],
+)
 @click.option(
     "--format",
     "output_format",
@@ -23,7 +29,13 @@ _LISTED = (*catalog.RULES, catalog.provider_refused)
     help="How to write the rules.",
 )
 def command(rule_id: str | None, output_format: str) -> None:
-    """List the rules, or explain the one with this ID."""
+    """List the rules, or explain the one with this ID.
+
+    \b
+    Examples:
+      mcpcaliper rules
+      mcpcaliper rules name-format
+    """
     one = None if rule_id is None else _find(rule_id)
     if output_format == "json":
         text = rules_json([one] if one else _LISTED)

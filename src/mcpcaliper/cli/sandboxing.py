@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from mcpcaliper.cli.groups import FOLDER
 from mcpcaliper.model.confinement import Grants, Limits
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.limits import MIB
@@ -28,16 +29,20 @@ LIMIT_OPTIONS = (
         metavar="SECONDS",
         help=f"Limit for installing one package.  [default: {Limits.install_seconds:g}]",
     ),
-    _limit("--max-memory", "MIB", Limits.memory_bytes // MIB, "Memory of a sandbox's whole tree."),
+    _limit("--max-memory", "MIB", Limits.memory_bytes // MIB, "Memory of all the processes in a sandbox."),
     _limit("--max-processes", "N", Limits.processes, "Processes and threads in a sandbox."),
     _limit("--max-disk", "MIB", Limits.disk_bytes // MIB, "Disk space of a package."),
 )
-REGISTRY_OPTION = click.option("--registry", default=DEFAULT_REGISTRY, metavar="URL", help="Another MCP registry.")
+REGISTRY_OPTION = click.option(
+    "--registry", default=DEFAULT_REGISTRY, metavar="URL", help="Use this MCP registry instead of the official one."
+)
 SANDBOX_OPTIONS = (
     click.option("--arg", "arguments", multiple=True, metavar="WORD", help="An argument for a package's server."),
     click.option("--bin", "executable", metavar="NAME", help="Which of a package's programs to start."),
     click.option("--sandbox", is_flag=True, help="Confine typed and configured commands too."),
-    click.option("--mount", "mounts", multiple=True, metavar="PATH[:rw]", help="Lend the sandbox a folder."),
+    click.option(
+        "--mount", "mounts", multiple=True, type=FOLDER, metavar="PATH[:rw]", help="Lend the sandbox a folder."
+    ),
     click.option("--network", is_flag=True, help="Let the sandbox use this machine's network."),
     click.option(
         "--placeholder-credentials", is_flag=True, help="Fill the variables that a server asks for with dummies."

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.groups import FILE
 from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
 from mcpcaliper.cli.output import Output, Progress
@@ -19,10 +20,10 @@ from mcpcaliper.probe.attempts import known_attempt
 
 
 @click.command("scan", cls=CommandAfterDashes)
-@click.argument("words", metavar="[TARGET]...", nargs=-1)
+@click.argument("words", type=FILE, metavar="[TARGET]...", nargs=-1)
 @output_options(*FORMATS, "html")
-@click.option("--lang", "language", type=click.Choice(["en", "ko"]), help="Language of --format html (default: en).")
-@click.option("--baseline", metavar="FILE", help="An earlier scan's JSON: only new findings count.")
+@click.option("--lang", "language", type=click.Choice(["en", "ko"]), help="Language of --format html.  [default: en]")
+@click.option("--baseline", type=FILE, metavar="FILE", help="An earlier scan's JSON: only new findings count.")
 @click.option(
     "--ask",
     "models",
@@ -31,9 +32,13 @@ from mcpcaliper.probe.attempts import known_attempt
     help="Also send the tool list to this model of anthropic, openai or gemini. Needs its key, and costs money.",
 )
 @click.option(
-    "--reasoning", "reasonings", multiple=True, metavar="PROVIDER:LEVEL", help="For --ask.  [default: the lowest]"
+    "--reasoning",
+    "reasonings",
+    multiple=True,
+    metavar="PROVIDER:LEVEL",
+    help="The reasoning effort for --ask.  [default: the lowest]",
 )
-@judge_options
+@judge_options()
 @reach_options
 def command(
     words: tuple[str, ...],
@@ -49,9 +54,9 @@ def command(
 ) -> int:
     """Print a server's report card. No tool is called.
 
-    A TARGET is an http(s) URL, a saved tool list, a folder of them, - for stdin, or a package
-    to run in the sandbox: npm:NAME[@V], pypi:NAME[==V], oci:IMAGE or registry:NAME. With no target,
-    the servers in this machine's client configs are scanned.
+    The words after -- start a local server. A TARGET is an http(s) URL, a saved tool list, a folder of them, - for
+    stdin, or a package to run in the sandbox: npm:NAME[@V], pypi:NAME[==V], oci:IMAGE or registry:NAME. With no
+    target, the servers in this machine's client configs are scanned.
 
     \b
     Examples:

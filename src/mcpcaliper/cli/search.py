@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.groups import FILE, FOLDER
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options, stack
 from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.cli.reach import Reach
@@ -21,6 +22,7 @@ semantic_options = stack(
     click.option("--semantic", is_flag=True, help="Search by meaning too. Downloads a model on first use."),
     click.option(
         "--model",
+        type=FOLDER,
         metavar="ID|FOLDER",
         help=f"The ONNX embedding model; implies --semantic.  [default: {DEFAULT_MODEL}]",
     ),
@@ -40,7 +42,7 @@ def take_embedder(values: dict[str, Any]) -> "Embedder | None":
 
 @click.command("search", cls=CommandAfterDashes)
 @click.argument("query")
-@click.argument("words", metavar="[TARGET]...", nargs=-1)
+@click.argument("words", type=FILE, metavar="[TARGET]...", nargs=-1)
 @click.option("--limit", type=click.IntRange(1, 100), default=5, metavar="N", help="Hits at most.  [default: 5]")
 @semantic_options
 @output_options("text", "json")
@@ -56,6 +58,8 @@ def command(
     **values: Any,
 ) -> int:
     """Show what the proxy's tool_search would answer.
+
+    Targets are as for `scan`. No tool is called.
 
     \b
     Examples:

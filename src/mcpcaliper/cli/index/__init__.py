@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from mcpcaliper.cli.groups import FILE, Command
 from mcpcaliper.cli.options import output_options, stack
 from mcpcaliper.cli.output import Output
 from mcpcaliper.index.stages import CONTEST, SITE, STAGES, SURVEY
@@ -25,7 +26,7 @@ _HELP = {
     SITE: "Build the static site.",
 }
 
-_file = click.argument("file", default="index.toml", metavar="[FILE]")
+_file = click.argument("file", default="index.toml", metavar="[FILE]", type=FILE)
 _options = stack(
     click.option("--yes", "-y", is_flag=True, help="Contact the hosts and pay the models without asking."),
     click.option("--allow-private", is_flag=True, help="Contact servers at private and loopback addresses too."),
@@ -35,6 +36,8 @@ _options = stack(
 
 
 class _InOrder(click.Group):
+    command_class = Command
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
@@ -47,7 +50,7 @@ def command() -> None:
     not finish.
 
     \b
-    Example:
+    Examples:
       mcpcaliper index init
       mcpcaliper index run index.toml
     """
@@ -56,7 +59,12 @@ def command() -> None:
 @command.command("init")
 @_file
 def _init(file: str) -> int:
-    """Write a commented index.toml to start from."""
+    """Write a commented index.toml to start from.
+
+    \b
+    Example:
+      mcpcaliper index init my-topic/index.toml
+    """
     path = Path(file) / "index.toml" if Path(file).is_dir() else Path(file)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,8 +80,10 @@ def _init(file: str) -> int:
 
 @command.command("run")
 @_file
-@click.option("--until", type=click.Choice(STAGES), metavar="STAGE", help=f"Stop after it: {', '.join(STAGES)}.")
-@click.option("--again", is_flag=True, help="Start a new survey and a new contest, due or not.")
+@click.option(
+    "--until", type=click.Choice(STAGES), metavar="STAGE", help=f"Stop after this stage: {', '.join(STAGES)}."
+)
+@click.option("--again", is_flag=True, help="Measure and question all servers anew, even if that is not due.")
 @_options
 def _run(**values: Any) -> int:
     """Do what is due, and build the site.
@@ -100,7 +110,8 @@ def _add_stage(stage: str) -> None:
     starts = stage in (SURVEY[0], CONTEST[0])
     again = [click.option("--again", is_flag=True, help="Start a new round.")] if starts else []
     text = f"{_HELP[stage]}\n\nRuns this stage alone, on the last round. What that round has stored is reused."
-    command.command(stage, help=text)(stack(_file, *again, _options)(alone))
+    text += f"\n\n\b\nExample:\n  mcpcaliper index {stage} index.toml"
+    command.command(stage, help=text, short_help=_HELP[stage])(stack(_file, *again, _options)(alone))
 
 
 for _stage in STAGES:

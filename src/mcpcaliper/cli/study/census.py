@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from mcpcaliper.cli.options import Seconds, output_options, stack
+from mcpcaliper.cli.groups import FILE, FOLDER, Command
+from mcpcaliper.cli.options import Seconds, output_options, section
 from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.cli.sandboxing import REGISTRY_OPTION
 from mcpcaliper.model.errors import InputError
@@ -21,9 +22,10 @@ class _Pause(Seconds):
         return 0.0 if click.FLOAT.convert(value, param, ctx) == 0 else super().convert(value, param, ctx)
 
 
-census_options = stack(
+census_options = section(
+    "The census",
     REGISTRY_OPTION,
-    click.option("--from", "dump", metavar="FILE", help="Read a saved dump instead of a registry."),
+    click.option("--from", "dump", type=FILE, metavar="FILE", help="Read a saved dump instead of a registry."),
     click.option("--full", is_flag=True, help="Sweep from the start, not only what is new or left over."),
     click.option("--max-pages", type=click.IntRange(min=1), metavar="N", help="Cut the sweep off after N more pages."),
     click.option("--pause", type=_Pause(), help="Wait between pages.  [default: 0.35; 0 on loopback]"),
@@ -46,12 +48,12 @@ def run_stage(store: Store, values: dict[str, Any]) -> Census:
     return census
 
 
-@click.command("census")
-@click.argument("folder", metavar="DIR")
+@click.command("census", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @click.argument("numbers", metavar="[OLD NEW]", nargs=-1, type=int)
 @census_options
 @click.option(
-    "--compare", is_flag=True, help="Take none, but compare the last two censuses, or those numbered OLD NEW."
+    "--compare", is_flag=True, help="Take no census, but compare the last two censuses, or those numbered OLD NEW."
 )
 @output_options("text", "json")
 def command(
@@ -68,7 +70,7 @@ def command(
     A sweep that was stopped resumes, and a later one asks only for what changed.
 
     \b
-    Example:
+    Examples:
       mcpcaliper study census my-study
       mcpcaliper study census my-study --from rows.jsonl.gz
       mcpcaliper study census my-study --compare 1 2

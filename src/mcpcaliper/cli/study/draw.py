@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from mcpcaliper.cli.options import output_options, stack
+from mcpcaliper.cli.groups import FILE, FOLDER, Command
+from mcpcaliper.cli.options import output_options, section
 from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.model.study import Draw
 from mcpcaliper.report.document import dumps
@@ -23,11 +24,23 @@ def _size(_context: click.Context, _option: click.Parameter, value: str) -> int 
     return int(value)
 
 
-draw_options = stack(
-    click.option("--frame", type=click.Choice(FRAMES), help="Servers of the census, or those listed in the last run."),
-    click.option("--frame-file", metavar="FILE", help="One target a line, or a frame in the paper's JSON."),
+draw_options = section(
+    "The draw",
+    click.option(
+        "--frame",
+        type=click.Choice(FRAMES),
+        help="What to draw from: a part of the census, or the servers that listed tools in the last run.",
+    ),
+    click.option(
+        "--frame-file",
+        type=FILE,
+        metavar="FILE",
+        help="Draw from your own list: one target a line, or a frame in the JSON of arXiv:2609.10962.",
+    ),
     click.option("--n", default="all", callback=_size, metavar="N|all", help="How many to draw.  [default: all]"),
-    click.option("--seed", type=int, metavar="S", help="Without it, one is chosen, recorded and printed."),
+    click.option(
+        "--seed", type=int, metavar="S", help="The same seed gives the same draw.  [default: random, and recorded]"
+    ),
     click.option("--census", type=int, metavar="ID", help="Draw from this census instead of the last."),
     click.option("--match", multiple=True, metavar="REGEX", help="Only servers with it in name, title or description."),
     click.option("--exclude", multiple=True, metavar="REGEX", help="No servers with it in name, title or description."),
@@ -45,8 +58,8 @@ def run_stage(store: Store, values: dict[str, Any]) -> Draw:
         return make_draw(store, filters=filters, notify=warn, **own)
 
 
-@click.command("draw")
-@click.argument("folder", metavar="DIR")
+@click.command("draw", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @draw_options
 @output_options("text", "json")
 def command(folder: str, format_: str, output: str | None, verbosity: int, **values: Any) -> int:

@@ -3,6 +3,7 @@
 import click
 
 from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.groups import FOLDER, Command
 from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.report.document import dumps
@@ -11,8 +12,8 @@ from mcpcaliper.store.database import open_study
 from mcpcaliper.study.drift import choose_runs, measure_drift
 
 
-@click.command("drift")
-@click.argument("folder", metavar="DIR")
+@click.command("drift", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @click.option("--runs", type=int, nargs=2, metavar="OLD NEW", help="The runs to compare.  [default: the last two]")
 @output_options("text", "json")
 def command(folder: str, runs: tuple[int, int] | None, format_: str, output: str | None, verbosity: int) -> int:

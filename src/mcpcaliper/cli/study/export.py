@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.groups import FILE, FOLDER, Command
 from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.report.document import FORMAT, dumps
@@ -17,11 +18,18 @@ from mcpcaliper.store.runs import all_runs, get_run
 from mcpcaliper.study.export import TABLES, Row, table_for
 
 
-@click.command("export")
-@click.argument("folder", metavar="DIR")
-@click.option("--to", "path", required=True, metavar="FILE", help="Ending in .csv, .jsonl or .parquet.")
+@click.command("export", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
+@click.option(
+    "--to",
+    "path",
+    required=True,
+    type=FILE,
+    metavar="FILE",
+    help="The file to write, ending in .csv, .jsonl or .parquet.",
+)
 @click.option("--table", type=click.Choice(list(TABLES)), default="servers", show_default=True, help="What a row is.")
-@click.option("--run", "run_id", type=int, metavar="N", help="[default: the last]")
+@click.option("--run", "run_id", type=int, metavar="N", help="This run.  [default: the last without placeholders]")
 @click.option("--all", "everything", is_flag=True, help="Every attempt of every run.")
 @output_options("text", "json")
 def command(

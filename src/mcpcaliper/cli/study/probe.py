@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 from mcpcaliper.cli.consent import confirm
-from mcpcaliper.cli.options import Seconds, output_options, stack
+from mcpcaliper.cli.groups import FOLDER, Command
+from mcpcaliper.cli.options import Seconds, output_options, section
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.sandboxing import LIMIT_OPTIONS, REGISTRY_OPTION, take_limits, take_registry
 from mcpcaliper.model.errors import InputError
@@ -36,7 +37,8 @@ def _pem(flag: str, what: str) -> Any:
     return click.option(flag, type=click.Path(exists=True, dir_okay=False), metavar="PEM", help=what)
 
 
-probe_options = stack(
+probe_options = section(
+    "Probing",
     click.option("--yes", "-y", is_flag=True, help="Install, run and contact the drawn servers without asking."),
     click.option("--retry-lost", is_flag=True, help="Try again what was lost or failed on our side."),
     click.option("--placeholder-credentials", is_flag=True, help="Add a second run that gives packages dummy keys."),
@@ -57,17 +59,20 @@ probe_options = stack(
         metavar="SECONDS",
         help=f"Pause between the starts of two probes of one host.  [default: {HOST_INTERVAL:g}]",
     ),
-    click.option("--cluster", metavar="ADDRESS", help="Probe on the workers of this Dask scheduler."),
-    _pem("--cluster-ca", "The authority of a tls:// cluster."),
-    _pem("--cluster-cert", "Our certificate for it."),
-    _pem("--cluster-key", "That certificate's key, if it is in a file of its own."),
-    *LIMIT_OPTIONS,
+    section(
+        "A cluster",
+        click.option("--cluster", metavar="ADDRESS", help="Probe on the workers of this Dask scheduler."),
+        _pem("--cluster-ca", "The certificate authority of a tls:// cluster."),
+        _pem("--cluster-cert", "Your certificate for that cluster."),
+        _pem("--cluster-key", "That certificate's key, if it is in a file of its own."),
+    ),
+    section("Packages and the sandbox", *LIMIT_OPTIONS),
 )
 """All but `--again` and `--registry`, which `run_stage` reads where the command has them."""
 
 
-@click.command("probe")
-@click.argument("folder", metavar="DIR")
+@click.command("probe", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @click.option("--again", is_flag=True, help="Start a new run on the same draw.")
 @probe_options
 @REGISTRY_OPTION
@@ -78,8 +83,9 @@ def command(folder: str, format_: str, output: str | None, **values: Any) -> int
     An unfinished run is resumed under its own settings, and a finished one is left alone.
 
     \b
-    Example:
-      mcpcaliper study probe my-study --yes
+    Examples:
+      mcpcaliper study probe my-study
+      mcpcaliper study probe my-study --again --yes
     """
     out = Output(output)
     values["registry"] = take_registry(values)
@@ -98,6 +104,8 @@ def run_stage(store: Store, values: dict[str, Any]) -> Run:
     plan = take_plan(values)
 
     def consent(passes: Sequence[Pass]) -> None:
+        if passes[0].draw.of_samples:  # and their port may be another program's by now
+            raise InputError("the sample servers ran only during `study sample`. Run that again, into a new folder")
         confirm(list(consent_lines(passes)), yes=yes)
 
     gc.set_threshold(_YOUNG_OBJECTS, 2, 2)  # probes in flight are many objects, and little garbage

@@ -6,6 +6,7 @@ import click
 
 from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.consent import confirm
+from mcpcaliper.cli.groups import FOLDER, Command
 from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.cli.sandboxing import take_registry
@@ -25,14 +26,14 @@ from mcpcaliper.study.drift import comparable_runs, measure_drift
 from mcpcaliper.study.frames import FRAMES, Filters
 
 
-@click.command("run")
-@click.argument("folder", metavar="DIR")
+@click.command("run", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @census.census_options
 @draw.draw_options
 @probe.probe_options
 @output_options("text", "json")
 def command(folder: str, format_: str, output: str | None, verbosity: int, **values: Any) -> int:
-    """Go from census to statistics.
+    """Take a census, draw a sample, probe it and print the statistics.
 
     Repeat the same command, from cron too: it finishes what was left unfinished, or else probes the same servers
     again and adds their drift.

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from mcpcaliper.cli import exit_codes
+from mcpcaliper.cli.groups import FOLDER, Command
 from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.model.errors import InputError
@@ -17,10 +18,18 @@ from mcpcaliper.store.database import open_study
 from mcpcaliper.store.runs import count_outcomes, get_run
 
 
-@click.command("site")
-@click.argument("folder", metavar="DIR")
-@click.option("--out", required=True, metavar="FOLDER", help="New, empty, or a site built before, which is replaced.")
-@click.option("--lang", "language", type=click.Choice(LANGUAGES), default="en", show_default=True, help="Of our words.")
+@click.command("site", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
+@click.option(
+    "--out",
+    required=True,
+    type=FOLDER,
+    metavar="FOLDER",
+    help="Where to build it: a new or empty folder, or an earlier site, which is replaced.",
+)
+@click.option(
+    "--lang", "language", type=click.Choice(LANGUAGES), default="en", show_default=True, help="The site's language."
+)
 @click.option("--title", metavar="TEXT", help="The name at the top of every page.")
 @click.option("--run", "run_id", type=int, metavar="N", help="This run.  [default: the last without placeholders]")
 @output_options("text", "json")
@@ -40,7 +49,7 @@ def command(
 
     \b
     Example:
-      mcpcaliper study site my-study --out public --title "MCP servers on npm"
+      mcpcaliper study site my-study --out public --title "Servers on npm"
     """
     destination = Output(output)
     if not out:

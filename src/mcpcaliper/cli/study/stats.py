@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from mcpcaliper.cli.groups import FOLDER, Command
 from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.model.errors import InputError
@@ -18,10 +19,10 @@ from mcpcaliper.study.stats.compare import compare
 from mcpcaliper.study.stats.records import Statistics
 
 
-@click.command("stats")
-@click.argument("folder", metavar="DIR")
+@click.command("stats", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @click.option("--run", "run_id", type=int, metavar="N", help="This run.  [default: the last without placeholders]")
-@click.option("--against", metavar="DIR[:RUN]", help="Compare with a run of this or another study.")
+@click.option("--against", type=FOLDER, metavar="DIR[:RUN]", help="Compare with a run of this or another study.")
 @output_options("text", "json")
 def command(
     folder: str, run_id: int | None, against: str | None, format_: str, output: str | None, verbosity: int
@@ -31,7 +32,8 @@ def command(
     Reads the study and changes nothing in it, so it also works while a run is going on.
 
     \b
-    Example:
+    Examples:
+      mcpcaliper study stats my-study
       mcpcaliper study stats random-sample --against curated-list
     """
     destination = Output(output)

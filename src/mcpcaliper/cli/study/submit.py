@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from mcpcaliper.cli.consent import confirm
+from mcpcaliper.cli.groups import FOLDER, Command
 from mcpcaliper.cli.options import Function, output_options
 from mcpcaliper.cli.output import Output, Progress, warn
 from mcpcaliper.llm.choice import parse_models
@@ -30,8 +31,8 @@ def _count(flag: str, least: int, what: str) -> Callable[[Function], Function]:
     return click.option(flag, type=click.IntRange(least), metavar="N", help=what)
 
 
-@click.command("submit")
-@click.argument("folder", metavar="DIR")
+@click.command("submit", cls=Command)
+@click.argument("folder", type=FOLDER, metavar="DIR")
 @click.argument("more_models", nargs=-1, metavar="--model PROVIDER:MODEL...")
 @click.option(
     "--model",
@@ -67,7 +68,7 @@ def command(folder: str, format_: str, output: str | None, verbosity: int, **val
 
     \b
     Example:
-      mcpcaliper study submit my-study --model anthropic:claude-haiku-5-5 --dry-run
+      mcpcaliper study submit my-study --model openai:gpt-5-mini --dry-run
     """
     out = Output(output)
     choices = parse_models([*values.pop("models"), *values.pop("more_models")], values.pop("reasonings"))
