@@ -25,7 +25,7 @@ from mcpcaliper.index.config_table import Table
 from mcpcaliper.llm.choice import PROVIDERS, parse_model
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.registry import DEFAULT_REGISTRY
-from mcpcaliper.targets.files import read_text
+from mcpcaliper.targets.files import is_foreign_path, read_text
 from mcpcaliper.targets.toml import parse_toml
 
 GITHUB_API = "https://api.github.com"
@@ -77,10 +77,7 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _paths(top: Table, path: Path) -> list[Path]:
-    found = {
-        key: path.parent / os.path.expanduser(top.text(key) or f"{path.stem}-{ending}")  # noqa: PTH111
-        for key, ending in _PATHS.items()
-    }
+    found = {key: _path(top, key, path.parent, f"{path.stem}-{ending}") for key, ending in _PATHS.items()}
     site = os.path.realpath(found["site"])
     for what, other in (("this file", path), ("`folder`", found["folder"]), ("`labels`", found["labels"])):
         if Path(os.path.realpath(other)).is_relative_to(site):
@@ -88,6 +85,18 @@ def _paths(top: Table, path: Path) -> list[Path]:
     if os.path.realpath(found["labels"]) == os.path.realpath(path):
         raise top.wrong("labels", "must be a file of its own")
     return list(found.values())
+
+
+def _path(top: Table, key: str, folder: Path, default: str) -> Path:
+    """A path that only Windows would follow is refused, or a new and empty study or labels file would be begun."""
+    written = top.text(key)
+    path = folder / os.path.expanduser(written or default)  # noqa: PTH111
+    if written and not os.path.lexists(path):
+        if re.search(r"[\x00-\x1f]", top.get(key)):
+            raise top.wrong(key, "holds a backslash that TOML reads as an escape, such as \\t. Write / between folders")
+        if is_foreign_path(written):
+            raise top.wrong(key, "looks like a Windows path. Write / between folders, which works on every system")
+    return path
 
 
 def _sources(table: Table) -> Sources:

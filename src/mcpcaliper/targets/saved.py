@@ -156,18 +156,6 @@ def _syntax_error(text: str, error: json.JSONDecodeError) -> str:
     # Clients allow comments and TOML in their configs, so a config often fails before its shape is seen.
     if '"tools"' not in text and re.search(r'"(mcpServers|context_servers)"\s*:|\[mcp_servers\.', text):
         return saved_shapes.CLIENT_CONFIG
-    where = f"line {error.lineno}, column {error.colno}"
-    rest = text[error.pos : error.pos + 30]
-    if not text[error.pos :].strip():
-        return f"not valid JSON at {where}: the text ends too early, so it may have been cut off"
-    if error.msg.startswith("Unterminated string"):
-        return f"not valid JSON at {where}: this string never ends, so the text may have been cut off"
-    if rest.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        cause = "a merge conflict has not been resolved"
-    elif rest.startswith(("//", "/*")):
-        cause = "JSON has no comments"
-    elif "trailing comma" in error.msg or (rest[0] in "]}" and text[: error.pos].rstrip().endswith(",")):
-        cause = "JSON allows no comma before a closing bracket"
-    else:
-        cause = f"{error.msg[0].lower()}{error.msg[1:]}, found {rest.splitlines()[0]!r}"
-    return f"not valid JSON at {where}: {cause}"
+    from mcpcaliper.targets.syntax import json_problem
+
+    return json_problem(error, quote=True)

@@ -51,19 +51,23 @@ def read_settings(path: str) -> Settings:
 
 
 def _read(path: Path, origin: str) -> Settings | None:
-    from mcpcaliper.targets.files import read_text
+    from mcpcaliper.targets import files
 
     shared = path.name == _SHARED_FILE
-    if os.path.isfile(path) and not path.stat().st_size:  # noqa: PTH113 (Path.is_file may raise)
-        return None if shared else Settings(origin=origin)
-    text = read_text(origin)
-    if shared and "mcpcaliper" not in text:  # then its syntax is none of our business
-        return None
+    data = files.read_bytes(origin)
+    if shared and "mcpcaliper" not in data.decode(files.encoding_of(data), "replace"):
+        return None  # then its encoding and syntax are none of our business
+    try:
+        text = files.decode(data, origin)
+    except files.BlankFileError:
+        return Settings(origin=origin)
     from mcpcaliper.targets.toml import parse_toml
 
     document = parse_toml(text, origin)
     tools = document.get("tool")
     if isinstance(tools, dict) and "mcpcaliper" in tools:
+        if not shared and (outside := [key for key in document if key.replace("_", "-") in _VALUES]):
+            raise InputError(f"{origin}: `{outside[0]}` is outside [tool.mcpcaliper], where the other settings are")
         return _settings(tools["mcpcaliper"], origin)
     return None if shared else _settings(document, origin)
 

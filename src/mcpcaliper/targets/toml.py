@@ -6,13 +6,14 @@ from difflib import get_close_matches
 from typing import Any
 
 from mcpcaliper.model.errors import InputError
+from mcpcaliper.targets.syntax import toml_problem
 
 
 def parse_toml(text: str, origin: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        raise InputError(f"{origin}: not valid TOML: {error}") from None
+        raise InputError(f"{origin}: {toml_problem(error, text)}") from None
     except RecursionError:
         raise InputError(f"{origin}: is nested too deeply") from None
 

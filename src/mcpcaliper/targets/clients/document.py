@@ -1,9 +1,10 @@
 """One config file as data: JSON, JSON with comments, or TOML. An error says where, and never quotes the file."""
 
+import codecs
 import json
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,6 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _TRAILING_COMMA = r",(?=\s*+[]}])"
 _TOML_START = r"""(?:\s|#[^\n]*)*+(?:\[+ *[A-Za-z_"'][^\n{]*\]|[\w.-]+ *=)"""
-_CAUSES = {
-    "Invalid \\": "a backslash in a string must be doubled, as in C:\\\\Users",
-    "Invalid control": "a string is not closed on its line, or holds a control character",
-    "Unterminated": "this string never ends",
-    "Expecting ','": "a comma or a closing bracket is missing before this",
-    "Extra data": "there is more text after the closing bracket",
-}
-
-
-class BlankFileError(InputError):
-    """The file holds nothing. Several clients create theirs that way."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,42 +40,19 @@ class Document:
 
 
 def read_document(path: str) -> Document:
-    try:
-        text = files.read_text(path).replace("\r", "\n")
-    except InputError as error:
-        raise BlankFileError(str(error)) if str(error).endswith(": is empty") else error from None
-    if fence := re.match(r"\s*```", text):
-        line = fence[0].count("\n") + 1
-        raise InputError(f"{path}: line {line}, column 1: a Markdown code fence was pasted in; remove the ``` lines")
+    """Raises `BlankFileError` for a file that holds nothing. Several clients create theirs that way."""
+    data = files.read_bytes(path)
+    text = files.decode(data, path)
+    has_mark = data.startswith(codecs.BOM_UTF8) or files.encoding_of(data) != "utf-8"
     suffix = Path(path).suffix.lower()
     if suffix == ".toml" or (not suffix.startswith(".json") and re.match(_TOML_START, text)):
-        return Document(_parse_toml(text, path), is_toml=True, has_mark=_has_mark(path))
+        from mcpcaliper.targets.toml import parse_toml
+
+        return Document(parse_toml(text, path), is_toml=True, has_mark=has_mark)
     try:
-        return _parse_json(text, path)
+        return replace(_parse_json(text, path), has_mark=has_mark)
     except RecursionError:
         raise InputError(f"{path}: is nested too deeply") from None
-
-
-def _has_mark(path: str) -> bool:
-    try:
-        if not Path(path).is_file():  # a pipe cannot be read twice
-            return False
-        with Path(path).open("rb") as stream:
-            start = stream.read(2)
-    except OSError:
-        return False
-    return start in (b"\xef\xbb", b"\xff\xfe", b"\xfe\xff") or b"\0" in start
-
-
-def _parse_toml(text: str, path: str) -> dict[str, Any]:
-    from mcpcaliper.targets.toml import parse_toml
-
-    try:
-        return parse_toml(text, path)
-    except InputError as error:
-        lines = text.split("\n")
-        end = f"at line {len(lines)}, column {len(lines[-1]) + 1}"
-        raise InputError(str(error).replace("at end of document", end)) from None
 
 
 def _parse_json(text: str, path: str) -> Document:
@@ -100,19 +67,22 @@ def _parse_json(text: str, path: str) -> Document:
     # Numbers stay as they were typed: they end up in arguments and variables, where 1.10 is not 1.1.
     decoder = json.JSONDecoder(object_pairs_hook=to_object, parse_int=Number, parse_float=Number)
     try:
-        return Document(decoder.decode(text), has_mark=_has_mark(path), repeated=tuple(repeated))
+        return Document(decoder.decode(text), repeated=tuple(repeated))
     except json.JSONDecodeError:
         repeated.clear()
     # A JSON5 reader would accept "C:\Users\new" and change the path. Blanking keeps JSON's rules and positions.
     plain = _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
     if plain.isspace():
-        raise BlankFileError(f"{path}: holds only comments")
+        raise files.BlankFileError(f"{path}: holds only comments")
     try:
         data = decoder.decode(plain)
     except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        raise InputError(f"{path}: not valid JSON at {where}: {_cause(error)}") from None
-    return Document(data, has_mark=_has_mark(path), has_comments=True, repeated=tuple(repeated))
+        from mcpcaliper.targets.syntax import json_problem
+
+        # Comments are allowed here, so the only one that is left is one that was not closed.
+        cause = "this comment never ends" if plain.startswith("/*", error.pos) else None
+        raise InputError(f"{path}: {json_problem(error, cause=cause)}") from None
+    return Document(data, has_comments=True, repeated=tuple(repeated))
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,17 +101,3 @@ def _blank(pattern: str, text: str) -> str:
         return found if keep else re.sub(r"[^\n]", " ", found)
 
     return re.sub(f"{_STRING}|{pattern}", spaces, text)
-
-
-def _cause(error: json.JSONDecodeError) -> str:
-    rest = error.doc[error.pos :]
-    if not rest.strip():
-        return "the text ends too early; a closing bracket may be missing"
-    if rest.startswith("/*"):
-        return "this comment never ends"
-    if rest[0] in "'\u2018\u2019\u201c\u201d":
-        return 'strings need straight double quotes (")'
-    if rest[0].isspace() and not rest[0].isascii():
-        return f"U+{ord(rest[0]):04X} is not an ordinary space"
-    known = (cause for start, cause in _CAUSES.items() if error.msg.startswith(start))
-    return next(known, error.msg[0].lower() + error.msg[1:])

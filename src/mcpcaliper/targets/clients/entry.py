@@ -109,6 +109,10 @@ class _Reader:
         folder = self.values.path(self.values.expand(self._string("cwd"))) if self._key("cwd") else self.entry.project
         if self.values.missing:
             return self._unconfigured()
+        if any(re.search(r"(?<![A-Za-z])[A-Za-z]:[\b\f\n\r\t]", word) for word in (*words, *env.values(), str(folder))):
+            self.notices.append("a Windows path has single backslashes, so \\n or \\t in it is an escape; double them")
+        if any(re.match("[\u2013\u2014]-?[A-Za-z]", word) for word in words):
+            self.notices.append("an argument starts with a long dash, where an option has hyphens")
         if not listed:
             command[:1] = self._program(command[0].strip(), folder or self.values.workspace, env)
         if (
@@ -158,9 +162,10 @@ class _Reader:
             if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
                 raise InputError(f"{path}: no such file")
             text = files.read_text(path)
+        except files.BlankFileError:
+            return {}
         except InputError as error:
-            if not str(error).endswith(": is empty"):
-                self.values.lack(f"envFile {error}", "Create or repair that file.")
+            self.values.lack(f"envFile {error}", "Create or repair that file.")
             return {}
         return {
             name: _unescaped(double) or single or re.split(r"(?:^|\s)#", bare)[0].strip()

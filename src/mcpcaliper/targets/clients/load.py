@@ -9,10 +9,11 @@ from pathlib import Path
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.target import BadInputTarget, Source, StdioTarget, Target
 from mcpcaliper.targets.clients.config_file import ConfigFile, identify, project_folders
-from mcpcaliper.targets.clients.document import ROOTS, BlankFileError, read_document
+from mcpcaliper.targets.clients.document import ROOTS, read_document
 from mcpcaliper.targets.clients.entry import Entry, to_target
 from mcpcaliper.targets.clients.scopes import resolve
 from mcpcaliper.targets.clients.table import CLAUDE_CODE, CLIENTS, Client, user_paths
+from mcpcaliper.targets.files import BlankFileError
 from mcpcaliper.targets.typed import with_unique_names
 
 
