@@ -57,7 +57,9 @@ def test_every_kind_of_line(tmp_path, encoding):
     assert target_of(found["-- ./run 'a # b'"]).command == (str(tmp_path / "run"), "a # b")
     assert len(target_of(found["lists/a.json"]).snapshot.tools) == 1
     assert target_of(found["lists/bad.json"]).outcome == "skipped"
-    assert ["line 7: ./lists/a.json repeats line 6" in notice for notice in notices] == [True]
+    repeat, published = notices
+    assert "line 7: ./lists/a.json repeats line 6" in repeat
+    assert "line 8: the site and exports publish this program's absolute path" in published
 
 
 @pytest.mark.parametrize(

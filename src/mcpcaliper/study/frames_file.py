@@ -1,6 +1,5 @@
 """Frames that users bring: the JSON of arXiv:2609.10962, or one target a line."""
 
-import gzip
 import hashlib
 import json
 from collections.abc import Callable, Iterator
@@ -9,11 +8,11 @@ from typing import Any
 
 from mcpcaliper.analysis.draw import id_of
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.limits import MAX_TOTAL_BYTES
 from mcpcaliper.model.study import Member
 from mcpcaliper.study.frames import Frame
 from mcpcaliper.study.frames_lines import line_members, saved_members
 from mcpcaliper.targets import files
+from mcpcaliper.targets.syntax import json_problem
 
 
 def file_frame(path: str, notify: Callable[[str], None]) -> Frame:
@@ -22,10 +21,9 @@ def file_frame(path: str, notify: Callable[[str], None]) -> Frame:
         file = Path(path).absolute()
         if path and file.is_dir():
             return Frame(name=file.resolve().name, members=saved_members(file.resolve(), ""))
-        with Path(path).open("rb") as stream:
-            data = stream.read(MAX_TOTAL_BYTES + 1)
     except (OSError, ValueError) as error:
         raise files.unreadable(path, error) from None
+    data = files.unpacked(files.read_bytes(path), path)
     text = files.decode(data, path)
     if not text.lstrip().startswith(("{", "[")):
         return Frame(name=file.name, members=line_members(text, path, file.parent.resolve(), notify))
@@ -35,13 +33,15 @@ def file_frame(path: str, notify: Callable[[str], None]) -> Frame:
         name=file.name,
         members=_paper_members(document["servers"], path),
         origin={"snapshot_date": date} if isinstance(date, str) else {},
-        file_sha256=hashlib.sha256(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data).hexdigest(),
+        file_sha256=hashlib.sha256(data).hexdigest(),
     )
 
 
 def _document(text: str, path: str) -> dict[str, Any]:
     try:
         document = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: {json_problem(error)}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from None
     if not isinstance(document, dict) or not isinstance(servers := document.get("servers"), list):

@@ -14,20 +14,28 @@ from mcpcaliper.model.secrets import Redactor, looks_secret
 from mcpcaliper.model.study import Member, MemberKind
 from mcpcaliper.model.target import HttpTarget, PackageTarget, Target
 from mcpcaliper.targets import saved
+from mcpcaliper.targets.syntax import CURLY_QUOTES, stray_text
 from mcpcaliper.targets.typed import parse_target, stdio_target, with_unique_names
 
 _MAX_NOTICES = 5
 _WORD = r"(?:[A-Z]?[a-z]{1,20}\d{0,4}|\d{1,4})"
 _PLAIN_PART = re.compile(rf"(?:(?<![:/])/|(?<=[?&])(?P<name>[\w.-]+)=){_WORD}(?:[-_.,]{_WORD})*(?=[/?&#]|$)")
 _QUOTED_OR_COMMENT = re.compile(r"""(?<!\S)(?:"[^"]*"|'[^']*')|(?P<comment>(?<!\S)#.*)""")
+_ROOTED = re.compile(r"""(?:^|^registry:|[\s="'])(?:/|[A-Za-z]:[\\/]|\\\\)[^\s/]""")
 
 
 def line_members(text: str, origin: str, folder: Path, notify: Callable[[str], None]) -> Iterator[Member]:
     """Relative paths start at `folder`. A line that names what an earlier one did is dropped."""
+    if fence := re.search(r"(?m)^```", text):  # first, or the sentence before it would be taken for a path
+        number = text.count("\n", 0, fence.start()) + 1
+        raise InputError(f"{origin}, line {number}: {stray_text(fence[0])}")
     first_lines: dict[str, int] = {}
     repeats = 0
-    for number, raw in enumerate(re.split(r"\r\n?|\n", text), 1):
+    doubts: dict[str, list[int]] = {}
+    for number, raw in enumerate(text.split("\n"), 1):
         line = _QUOTED_OR_COMMENT.sub(lambda found: "" if found["comment"] else found[0], raw.lstrip("\ufeff")).strip()
+        for doubt in _doubts(line):
+            doubts.setdefault(doubt, []).append(number)
         try:
             for member in _members(line, folder) if line else ():
                 key = repr([*member.entry.values()])
@@ -40,6 +48,8 @@ def line_members(text: str, origin: str, folder: Path, notify: Callable[[str], N
             raise InputError(f"{origin}, line {number}: {error}") from None
     if repeats > _MAX_NOTICES:
         notify(f"{origin}: {repeats:,} repeats were dropped in all")
+    for doubt, (first, *others) in doubts.items():
+        notify(f"{origin}, line {first}{f' and {len(others):,} more' if others else ''}: {doubt}")
 
 
 def saved_members(path: Path, written: str) -> Iterator[Member]:
@@ -70,6 +80,24 @@ def _saved_file(path: Path, id_: str, targets: list[Target]) -> Iterator[Member]
         yield Member(id=f"{id_}#{name}" if several else id_, name=name, kind="saved", publisher=name, entry=entry)
 
 
+def _doubts(line: str) -> Iterator[str]:
+    """Told and not mended, because a line is its member's id, and another id would change the draw."""
+    if _ROOTED.search(line):
+        yield (
+            "an absolute path becomes part of the server's id, which the site and exports publish."
+            " Write it relative to this file"
+        )
+    elif re.match(r"""--\s+["']?[^\s/]*/""", line):
+        yield "the site and exports publish this program's absolute path. `-- env ./PROGRAM` keeps it relative"
+    if line.startswith("--"):
+        if re.search(rf"\s[{CURLY_QUOTES}\u2013\u2014]", line):
+            yield "a curly quote or a long dash is passed to the command as it is. Write straight quotes and hyphens"
+        if os.name != "nt" and re.search(r"(?<!\\)\\\w", _QUOTED_OR_COMMENT.sub("", line)):
+            yield "a backslash outside quotes is dropped from the command. Write / between folders"
+    elif "://" in line and (re.match(r"[^?]*[,;]|.*[,;]$", line) or not line.isprintable()):
+        yield "a comma, a semicolon or an invisible character is taken as part of the address"
+
+
 def _members(line: str, folder: Path) -> Iterator[Member]:
     if re.match(r"--(\s|$)", line):
         yield _command(line, folder)
@@ -82,9 +110,21 @@ def _members(line: str, folder: Path) -> Iterator[Member]:
         yield _address(line, folder)
         return
     path = _absolute(line, folder)
-    if not os.path.lexists(path):  # the error would quote it
-        _refuse_secrets(stdio_target(line.split() or ["-"], {}), line)
+    if not os.path.lexists(path) or line == "//":  # which the system takes for its root folder
+        if cause := _not_a_path(line):
+            raise InputError(cause)
+        _refuse_secrets(stdio_target(line.split() or ["-"], {}), line)  # the error would quote it
     yield from saved_members(path, line)
+
+
+def _not_a_path(line: str) -> str | None:
+    if line.startswith(("//", "/*", "{", "[")):
+        return "a JSON frame has no comments or other text around it. In a list of targets, a comment starts with #"
+    if line.startswith(("\u2013", "\u2014")):
+        return "a command goes after two hyphens (--), and this is a long dash"
+    if re.match(r"(?:[-*+]|\d+\.)\s", line):
+        return "write the target alone, with no bullet or number before it"
+    return stray_text(line)
 
 
 def _command(line: str, folder: Path) -> Member:

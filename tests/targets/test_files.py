@@ -1,0 +1,195 @@
+"""Every kind of file, saved as other editors and systems save it, gives the same result or names the cause."""
+
+import gzip
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from mcpcaliper.index.config_file import load_config
+from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.settings import Settings
+from mcpcaliper.model.snapshot import Snapshot
+from mcpcaliper.registry.lookup import read_server_file
+from mcpcaliper.study.frames_file import file_frame
+from mcpcaliper.targets import lockfile, saved
+from mcpcaliper.targets.clients.load import read_config
+from mcpcaliper.targets.settings import find_settings, read_settings
+
+WORD = "café"
+TOOL = {"name": "a", "description": WORD}
+INDEX = f'title = "{WORD}"\n[sources]\nregistry = "http://127.0.0.1:9"\n'
+
+
+def pretty(value):
+    return json.dumps(value, indent=2, ensure_ascii=False) + "\n"
+
+
+def config(path):
+    return read_config(str(path), environ={}, cwd=path.parent)
+
+
+def frame(path, notify=print):
+    return list(file_frame(str(path), notify).members)
+
+
+# Each kind's text, and how to get WORD back out of it.
+KINDS = {
+    "tools.json": (pretty([TOOL]), lambda path: saved.load(str(path))[0].snapshot.tools[0]["description"]),
+    "a.lock": (
+        lockfile.dumps([lockfile.LockedServer.approve("a", None, Snapshot(tools=(TOOL,)))]).decode(),
+        lambda path: saved.load_lock(str(path))[0].snapshot.tools[0]["description"],
+    ),
+    "mcp.json": (pretty({"mcpServers": {"a": {"command": WORD}}}), lambda path: config(path).targets[0].command[0]),
+    "config.toml": (f'[mcp_servers.a]\ncommand = "{WORD}"\n', lambda path: config(path).targets[0].command[0]),
+    "mcpcaliper.toml": (
+        f'[[suppress]]\nrule = "a"\nreason = "{WORD}"\n',
+        lambda path: read_settings(str(path)).suppressions[0].reason,
+    ),
+    "index.toml": (INDEX, lambda path: load_config(path).title),
+    "frame.json": (pretty({"servers": [{"package": "a", "title": WORD}]}), lambda path: frame(path)[0].entry["title"]),
+    "frame.txt": (f"# ours\nnpm:a\n-- {WORD}\n", lambda path: frame(path)[1].name),
+    "server.json": (pretty({"name": "a.b/c", "description": WORD}), lambda path: read_server_file(path).description),
+}
+
+SAME = {
+    "notepad": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "utf-16-unmarked": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "converted-twice": lambda text: "\ufeff\ufeff" + text.replace("\n", "\r\r\n"),
+    "ctrl-z": lambda text: text + "\x1a",
+    "tabs": lambda text: text.replace("  ", "\t"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+NOT_TEXT = {
+    "ends in NUL bytes": lambda text: text + "\0" * 600,
+    "interrupted write": lambda text: text.encode("utf-16") + b"\0" * 8,
+    "turns to UTF-16": lambda text: text.encode() + "more\r\n".encode("utf-16-le"),
+    "Git LFS pointer": lambda _: "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
+    "web page": lambda _: "\n<!DOCTYPE html>\n<title>Sign in</title>",
+    "rich text": lambda text: "{\\rtf1\\ansi " + text + "}",
+    "legacy code page": lambda text: text.encode("utf-8-sig").decode("cp1252"),
+    "binary data": lambda _: b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
+}
+BAD_SYNTAX = {
+    "line 2.*merge conflict": lambda text: text.replace("\n", "\n<<<<<<< HEAD\n", 1),
+    "line 1.*code fence": lambda text: f"```\n{text}```\n",
+    "between the ``` lines": lambda text: f"Here it is:\n\n```json\n{text}```\n",
+    "U\\+200B": lambda text: "\u200b" + text,
+    "U\\+00A0": lambda text: text.replace(' "', '\xa0"', 1),
+    "straight double quotes": lambda text: re.sub(r'"([^"]*)"', "\u201c\\1\u201d", text),
+    "backslash": lambda text: text.replace(f'"{WORD}"', '"C:\\Users"'),
+    "cut off": lambda text: text[: text.index(f'"{WORD}') + 3] if '"' in text else text,
+}
+REFUSED = [(kind, cause) for kind in KINDS for cause in NOT_TEXT] + [
+    (kind, cause)
+    for kind, (text, _) in KINDS.items()
+    for cause, change in BAD_SYNTAX.items()
+    if change(text) != text and kind != "server.json"
+]
+
+
+def write(path, data):
+    path.write_bytes(data.encode() if isinstance(data, str) else data)
+    return path
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_same_result_however_it_was_saved(tmp_path, kind):
+    text, read = KINDS[kind]
+    found = {form: read(write(tmp_path / kind, change(text))) for form, change in SAME.items()}
+    assert found == dict.fromkeys(SAME, WORD)
+
+
+@pytest.mark.parametrize(("kind", "cause"), REFUSED)
+def test_a_damaged_file_names_the_cause(tmp_path, kind, cause):
+    text, read = KINDS[kind]
+    with pytest.raises(InputError) as refusal:
+        read(write(tmp_path / kind, (NOT_TEXT | BAD_SYNTAX)[cause](text)))
+    assert re.search(cause, str(refusal.value).replace(str(tmp_path), ""))
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "tools.json"])
+def test_a_legacy_code_page_is_never_guessed(tmp_path, kind):
+    text, read = KINDS[kind]
+    with pytest.raises(InputError, match=r"byte 0xE9 on line \d+\). Save it as UTF-8"):
+        read(write(tmp_path / kind, text.encode("cp1252")))
+
+
+def test_a_carriage_return_inside_a_tool_is_the_servers(tmp_path):
+    assert KINDS["tools.json"][1](write(tmp_path / "a.json", '[{"name": "a", "description": "a\rb"}]')) == "a\rb"
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [("mcpcaliper.toml", "\ufeff\r\n"), ("pyproject.toml", "\n"), ("pyproject.toml", b'author = "Ren\xe9"')],
+)
+def test_settings_that_say_nothing_stop_nothing(tmp_path, monkeypatch, name, data):
+    monkeypatch.chdir(write(tmp_path / name, data).parent)
+    assert replace(find_settings(tmp_path), origin=None) == Settings()
+
+
+def test_a_setting_beside_the_table_is_not_passed_over(tmp_path):
+    path = write(tmp_path / "mcpcaliper.toml", 'fail_on = "note"\n[tool.mcpcaliper]\ntimeout = 5')
+    with pytest.raises(InputError, match="`fail_on` is outside"):
+        read_settings(str(path))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [(r'site = "out\build"', "reads as an escape"), (r"labels = 'data\a.toml'", "Windows path")]
+)
+def test_an_index_does_not_start_afresh_at_a_windows_path(tmp_path, line, cause):
+    with pytest.raises(InputError, match=cause):
+        load_config(write(tmp_path / "index.toml", f"{line}\n{INDEX}"))
+
+
+@pytest.mark.parametrize(
+    ("word", "notice"), [("C:\new\tool", "single backslashes"), ("\u2013port", "long dash"), ("C:\\new --a:\\b", None)]
+)
+def test_a_mangled_argument_in_a_config_gets_a_notice(tmp_path, word, notice):
+    found = config(write(tmp_path / "a.json", pretty({"mcpServers": {"a": {"command": "x", "args": [word]}}})))
+    assert [notice in each for each in found.notices] == ([True] if notice else [])
+    assert found.targets[0].command == ("x", word)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('// exported\n{"servers": []}', "line 1: a JSON frame has no comments"),
+        ('# exported\n{"servers": []}', "line 2: a JSON frame has no comments"),
+        ("//\nnpm:a", "a comment starts with #"),
+        ('{"servers": [],}', "no comma before"),
+        ("- npm:a", "no bullet"),
+        ("\u2013 python a.py", "two hyphens"),
+        ("lists\\a.json", "Windows path"),
+    ],
+)
+def test_a_frame_line_that_is_no_path_says_what_it_is(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        frame(write(tmp_path / "frame.txt", text))
+
+
+@pytest.mark.parametrize(
+    ("line", "notice"),
+    [
+        ("FOLDER/a.json", "part of the server's id"),
+        ("-- node --root=/home/me/a", "part of the server's id"),
+        ("-- ./run", "program's absolute path"),
+        ("-- node \u201cmy server.js\u201d", "curly quote"),
+        ("-- node dist\\a.js", "backslash"),
+        ("http://127.0.0.1:9/mcp,Weather", "comma"),
+        ("http://127.0.0.1:9/mcp\u200b", "invisible"),
+        ("a.json", None),
+        ("-- env ./run 'a\\b' http://127.0.0.1:9/a", None),
+        ("http://127.0.0.1:9/mcp?tools=a,b", None),
+    ],
+)
+def test_a_doubtful_frame_line_keeps_its_id_and_gets_a_notice(tmp_path, line, notice):
+    write(tmp_path / "a.json", pretty([TOOL]))
+    line, notices = line.replace("FOLDER", str(tmp_path)), []
+    (member,) = frame(write(tmp_path / "frame.txt", line), notices.append)
+    assert member.id == line
+    assert [notice in each for each in notices] == ([True] if notice else [])
