@@ -24,7 +24,7 @@ _PACKED = {
     b"BZh9": "compressed with bzip2",
 }
 # What people get in place of the file that they meant to save, by how it starts.
-_STAND_INS = {
+_STAND_INS: dict[str | tuple[str, ...], str] = {
     "version https://git-lfs.": "is a Git LFS pointer, not the file itself. Run `git lfs pull`",
     ("<!doctype html", "<html"): "is a web page. Download the raw file",
     "{\\rtf": "is rich text (RTF). Save it as plain text",
