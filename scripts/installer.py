@@ -14,6 +14,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -28,6 +29,11 @@ BIN = "Scripts" if os.name == "nt" else "bin"
 NPM_FILES = ("package.json", "package-lock.json")
 NPM_OPTIONS = ("--ignore-scripts", "--omit-lockfile-registry-resolved", "--no-audit", "--no-fund")
 STEP_SECONDS = 900
+# Library source that is not worth compiling: their own tests and tools, and mypy, which ships as machine code.
+NEVER_IMPORTED = (
+    r"site-packages/(.*/tests/|mypyc?/|setuptools/|pkg_resources/|dask/(array|dataframe)/|pygments/lexers/_\w+_builtins"
+    r"|onnxruntime/(transformers|quantization|tools)/)"
+)
 
 # uv reads none of pip's settings, and those are where most users name their mirror and certificates.
 PIP_TO_UV = {
@@ -102,13 +108,30 @@ def install_project(development):
     # A relative name, because uv splits this option at spaces.
     uv("pip", "install", "--python", VENV, "--constraints", REQUIREMENTS.name, "--editable", ".", *extras)
     if development:
-        _compile_bytecode(VENV, ROOT / "src", ROOT / "tests" / "support")
+        _prepare_libraries()
+        _compile_bytecode(ROOT / "src", ROOT / "tests" / "support")
 
 
-def _compile_bytecode(*folders):
+def _prepare_libraries():
+    """Done again only when the pins change or uv's cache is new."""
+    tag = Path(uv("cache", "dir").strip()) / "CACHEDIR.TAG"
+    cache = f"{tag} {tag.stat().st_mtime_ns if tag.exists() else ''}"
+    digest = hashlib.sha256(os.fsencode(cache) + REQUIREMENTS.read_bytes()).hexdigest()
+    stamp = VENV / "prepared.sha256"
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    # tests/test_wheel.py installs offline, and what .venv already had may no longer be in the cache.
+    with tempfile.TemporaryDirectory(dir=VENV) as unused:
+        wanted = ("-r", "pyproject.toml", "--all-extras", "hatchling")
+        uv("pip", "install", "--python", VENV, "--constraints", REQUIREMENTS.name, "--target", unused, *wanted)
+    _compile_bytecode("-x", NEVER_IMPORTED, VENV / ("Lib" if os.name == "nt" else "lib"))
+    stamp.write_text(digest)
+
+
+def _compile_bytecode(*arguments):
     """Where PYTHONDONTWRITEBYTECODE is set, each of the suite's processes would compile all that it imports."""
     with contextlib.suppress(InstallError):  # some packages ship files that are not meant to compile
-        run(VENV / BIN / "python", "-m", "compileall", "-qq", "-j0", *folders)
+        run(VENV / BIN / "python", "-m", "compileall", "-qq", "-j0", *arguments)
 
 
 def pins_in(folder):
