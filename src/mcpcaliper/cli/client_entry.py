@@ -163,10 +163,9 @@ def _variables_of(config: str) -> list[str]:
 def _mentioned_in(path: str) -> list[str]:
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises where a folder may not be entered)
         raise InputError(f"{path}: is not a file that a client could start the proxy with")
-    try:
-        return re.findall(r"\{(?:env:)?([A-Za-z_]\w*)\}", Path(path).read_text(encoding="utf-8", errors="replace"))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    from mcpcaliper.targets.files import read_text
+
+    return re.findall(r"\{(?:env:)?([A-Za-z_]\w*)\}", read_text(path))
 
 
 def _server_arguments(words: Sequence[str], variables: _Variables) -> list[str]:

@@ -4,8 +4,15 @@ import click
 from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
 from mcpcaliper.cli.groups import Command
+from mcpcaliper.cli.output import Output
 
 _SHELLS = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
+_REPAIRS = (
+    # Fish would cut a value off at its first comma, and some of ours are lists.
+    ('string split ","', 'string split --max 1 ","'),
+    # Zsh would put the value in the place of all of `--option=value`.
+    ("compadd -U -V", "compset -P '--*='; compadd -V"),
+)
 
 
 @click.command("completion", cls=Command)
@@ -24,5 +31,6 @@ def command(context: click.Context, shell: str) -> None:
       mcpcaliper completion fish > ~/.config/fish/completions/mcpcaliper.fish
     """
     script = _SHELLS[shell](context.find_root().command, {}, "mcpcaliper", "_MCPCALIPER_COMPLETE").source()
-    # As click writes it, the script for fish cuts a value off at its first comma, and some of ours are lists.
-    click.echo(script.replace('string split ","', 'string split --max 1 ","'))
+    for written, wanted in _REPAIRS:
+        script = script.replace(written, wanted)
+    Output(None).write(script)

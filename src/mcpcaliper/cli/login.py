@@ -1,7 +1,6 @@
 """The options for OAuth."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 import click
@@ -74,12 +73,9 @@ def take_login(values: dict[str, Any]) -> Login:
 def _read_secret(path: str | None) -> str | None:
     if path is None:
         return os.environ.get(SECRET_VARIABLE, "").strip() or None
+    from mcpcaliper.targets.files import read_text
+
     try:
-        secret = Path(path).read_text(encoding="utf-8-sig").strip()
-    except OSError as error:
-        raise InputError(f"cannot read the client secret from {path}: {error.strerror}") from error
-    except UnicodeError:
-        raise InputError(f"cannot read the client secret from {path}: it is not UTF-8 text") from None
-    if not secret:
-        raise InputError(f"{path} holds no client secret")
-    return secret
+        return read_text(path).strip()
+    except InputError as error:
+        raise InputError(f"cannot read the client secret from {error}") from None

@@ -5,7 +5,6 @@ import contextlib
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import click
@@ -129,10 +128,14 @@ def _parsed(arguments: Sequence[str]) -> dict[str, Any]:
 
 
 def _token(path: str | None) -> str | None:
+    from mcpcaliper.targets.files import BlankFileError, read_text
+
     try:
-        token = (os.environ.get(TOKEN_VARIABLE, "") if path is None else Path(path).read_text("utf-8-sig")).strip()
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"--token-file {path}: {getattr(error, 'strerror', 'not UTF-8 text')}") from None
+        token = (os.environ.get(TOKEN_VARIABLE, "") if path is None else read_text(path)).strip()
+    except BlankFileError:
+        token = ""
+    except InputError as error:
+        raise InputError(f"--token-file {error}") from None
     if path is None and not token:
         return None
     if not re.fullmatch(r"[!-~]+", token):

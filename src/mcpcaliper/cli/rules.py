@@ -7,6 +7,7 @@ import click
 from mcpcaliper.checks import catalog
 from mcpcaliper.checks.rule import Rule
 from mcpcaliper.cli.groups import Command
+from mcpcaliper.cli.output import Output
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.report.rules import rule_markdown, rule_text, rules_json, rules_markdown, rules_text
 
@@ -43,7 +44,7 @@ def command(rule_id: str | None, output_format: str) -> None:
         text = rule_markdown(one) if one else rules_markdown(_LISTED)
     else:
         text = rule_text(one) if one else rules_text(_LISTED)
-    click.echo(text, nl=False)
+    Output(None).write(text, for_terminal=output_format == "text")
 
 
 def _find(rule_id: str) -> Rule:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mcpcaliper.model.study import SAMPLE_NOTICE, Result
+from mcpcaliper.model.vocabulary import DEFAULT_PROVIDERS
 from mcpcaliper.report.document import FORMAT
 from mcpcaliper.report.layout import Column, Page, Span, plural
 from mcpcaliper.study.drift import Drift
@@ -61,4 +62,11 @@ def sample_text(folder: Path, seen: Seen, drift: Drift, *, width: int, color: bo
 
 
 def _errors(verdict: Judged | None) -> list[str]:
-    return [rule for rule, severity in verdict.rule_severities.items() if severity == "error"] if verdict else []
+    if verdict is None:
+        return []
+    of_providers = {rule for rules in verdict.provider_rules.values() for rule in rules}
+    errors = [rule for rule, grade in verdict.rule_severities.items() if grade == "error" and rule not in of_providers]
+    refusers = [name for name in DEFAULT_PROVIDERS if verdict.providers.get(name) == "refused"]
+    if refusers:
+        errors.append("providers refuse it" if len(refusers) > 1 else f"{refusers[0]} refuses")
+    return errors

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mcpcaliper.model.errors import InputError
+from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.study import SAMPLE_SOURCE, Run
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.store.database import FILE_NAME, Store
@@ -65,5 +65,8 @@ def filling(folder: Path) -> Iterator[Path]:
             shutil.rmtree(draft, ignore_errors=True)
             if not existed and not any(folder.iterdir()):
                 folder.rmdir()
+    except UnfinishedError as error:  # whose advice is to resume, and the draft is gone
+        reason = str(error).partition("\n")[0].partition(". What was stored")[0]
+        raise UnfinishedError(f"the sample study was not made, and nothing was kept: {reason}") from error
     except OSError as error:
         raise InputError(f"cannot make a study in {folder}: {error.strerror or error}") from None

@@ -1,0 +1,136 @@
+"""Progress, Ctrl-C and streams that nobody reads."""
+
+import contextlib
+import io
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from mcpcaliper.cli import output
+from mcpcaliper.cli.main import main
+from mcpcaliper.cli.output import Progress, warn
+from mcpcaliper.model.errors import InputError, UnfinishedError, was_interrupted
+from tests.support.cli import executable
+
+posix = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal or a POSIX shell")
+ERASE = "\r\x1b[K"
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@contextlib.contextmanager
+def on_a_terminal(*arguments, cwd):
+    """Yields the process, and a function that reads its stderr up to some text."""
+    ours, theirs = os.openpty()
+    seen = bytearray()
+
+    def read_until(text):
+        while text.encode() not in seen:
+            assert select.select([ours], [], [], 60)[0], seen
+            seen.extend(os.read(ours, 4096))
+        return seen.decode()
+
+    command, env = [executable(), *arguments], {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=theirs, cwd=cwd, env=env) as process:
+        try:
+            yield process, read_until
+        finally:
+            process.kill()
+            os.close(ours)
+            os.close(theirs)
+
+
+def test_other_text_gets_a_clean_line_and_a_question_is_not_drawn_over(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(output, "_REDRAW_SECONDS", 0.001)
+    with contextlib.redirect_stderr(Terminal()) as terminal:
+        with Progress("Counting\x1b[2J", 3) as progress:
+            warn("Notice")
+            print("Go ahead? ", end="", file=sys.stderr)
+            time.sleep(0.05)
+            assert f"{ERASE}Notice\n" in terminal.getvalue()
+            assert terminal.getvalue().endswith("Go ahead? ")
+            with progress.step("installing x"):
+                progress.advance()
+                while "installing x" not in terminal.getvalue():
+                    time.sleep(0.001)
+        assert sys.stderr is terminal
+    assert " 1 of 3" in terminal.getvalue()
+    assert "\x1b[2J" not in terminal.getvalue()
+    assert terminal.getvalue().endswith(ERASE)
+
+
+def test_a_log_gets_plain_lines_ever_rarer_and_only_of_work_that_takes_hours(monkeypatch, capsys):
+    now = 0
+    monkeypatch.setattr(output, "time", type("Clock", (), {"monotonic": lambda: now}))
+    with Progress("Probing", 40, logged=True) as logged, Progress("Counting", 40) as quiet:
+        for now in range(1, 41):
+            logged.show(now, 40)
+            quiet.show(now, 40)
+    assert capsys.readouterr().err.splitlines() == [
+        "Probing 5 of 40, 5 s, about 35 s left",
+        "Probing 10 of 40, 10 s, about 30 s left",
+        "Probing 20 of 40, 20 s, about 20 s left",
+    ]
+
+
+@posix
+def test_ctrl_c_in_a_scan_leaves_no_server_and_the_old_result(tmp_path):
+    (tmp_path / "result.txt").write_text("old")
+    os.mkfifo(tmp_path / "held")
+    server = ("sh", "-c", "exec sleep 600 3>held")
+    with on_a_terminal("scan", "-o", "result.txt", "--", *server, cwd=tmp_path) as (process, read_until):
+        with (tmp_path / "held").open() as held:
+            read_until("Scanning")
+            process.send_signal(signal.SIGINT)
+            assert held.read() == ""  # the end of the file comes when the server has gone
+        assert (process.wait(), "Traceback" in read_until("Interrupted.")) == (130, False)
+    assert (tmp_path / "result.txt").read_text() == "old"
+
+
+@posix
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 3)])
+def test_a_stopped_probe_says_how_to_go_on(tmp_path, number, code):
+    os.mkfifo(tmp_path / "held")
+    (tmp_path / "frame.txt").write_text("-- sh -c 'exec sleep 600 3>held'\n")
+    with contextlib.chdir(tmp_path):
+        assert main(["study", "draw", "study", "--frame-file", "frame.txt"]) == 0
+    probing = on_a_terminal("study", "probe", "study", "--yes", cwd=tmp_path)
+    with probing as (process, read_until), (tmp_path / "held").open() as held:
+        process.send_signal(number)
+        read_until("Stopping.")
+        process.send_signal(number)
+        assert (process.wait(), held.read()) == (code, "")
+        assert "Traceback" not in read_until("Run `study probe` again")
+
+
+def test_ctrl_c_is_found_behind_the_errors_that_it_caused():
+    def caused(error, cause):
+        error.__context__ = cause
+        return error
+
+    assert was_interrupted(caused(InputError(), caused(ImportError(), KeyboardInterrupt())))
+    assert was_interrupted(BaseExceptionGroup("", [OSError(), KeyboardInterrupt()]))
+    assert not was_interrupted(caused(UnfinishedError(), OSError()))
+
+
+@posix
+@pytest.mark.parametrize("closed", ["", "<&- >&- 2>&-"], ids=["reader-gone", "closed"])
+@pytest.mark.parametrize(("words", "code"), [("--help", 0), ("scan tools.json", 1), ("scan absent.json", 2)])
+def test_the_exit_code_stands_when_nobody_reads(tmp_path, closed, words, code):
+    (tmp_path / "tools.json").write_text(json.dumps([{"name": "a b", "inputSchema": {"type": "object"}}]))
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = ["sh", "-c", f'exec "$0" {words} {closed}', executable()]
+    done = subprocess.run(line, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=writer, stderr=writer)
+    os.close(writer)
+    assert done.returncode == code
