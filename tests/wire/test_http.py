@@ -4,6 +4,7 @@ import gzip
 import socket
 import ssl
 import subprocess
+import threading
 
 import pytest
 
@@ -55,6 +56,14 @@ def test_credentials_stay_at_their_origin(status):
     assert not any("Authorization" in headers or "X-Key" in headers for _, _, headers in Elsewhere.seen)
 
 
+@pytest.mark.parametrize("port", ["65536", "-1", "9" * 30])
+def test_a_redirect_to_an_impossible_port_is_the_servers_fault(port):
+    attempt = scan(redirecting_to(f"http://127.0.0.1:{port}/mcp"))
+
+    assert attempt.outcome == "unreachable"
+    assert f"{port} is not a port" in attempt.evidence
+
+
 def test_a_redirect_to_a_private_host_needs_consent():
     class Private(zoo.Http):
         pass
@@ -89,6 +98,24 @@ def test_falls_back_to_sse(status):
             return super().route()
 
     assert scan(Server).snapshot.transport == "sse"
+
+
+def test_answers_a_ping_that_comes_before_the_sse_endpoint():
+    class Server(zoo.HttpLegacySse):
+        def stream(self, *chunks):
+            super().stream(b'data: {"jsonrpc":"2.0","id":"early","method":"ping"}\n\n' + b"".join(chunks))
+
+        def route(self):
+            if self.message.get("id") == "early":
+                answered.set()
+            elif self.message.get("method") == "tools/list":
+                answered.wait(5)
+            super().route()
+
+    answered = threading.Event()
+
+    assert scan(Server).outcome == "listed"
+    assert answered.is_set()
 
 
 def test_refuses_an_sse_endpoint_at_another_origin():

@@ -15,6 +15,7 @@ from mcpcaliper.wire.failures import ConnectError
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _IPV4_COMPATIBLE = ipaddress.ip_network("::/96")
 _STAGGER_SECONDS = 3.0
+_LAST_PORT = 65_535
 
 
 def is_public(address: str) -> bool:
@@ -48,6 +49,8 @@ class AddressPolicy:
 
     async def resolve(self, host: str, port: int) -> list[str]:
         """The addresses to connect to. Raises `ConnectError`, also if any of them is refused."""
+        if not 0 <= port <= _LAST_PORT:  # a URL's parser takes any number
+            raise ConnectError("unreachable", f"could not connect to {host}: {port} is not a port", "Check the URL.")
         try:
             addresses = [str(ipaddress.ip_address(host))]
         except ValueError:

@@ -292,10 +292,14 @@ class SseChannel(_HttpChannel):
     async def start(self) -> None:
         self._endpoint: asyncio.Future[httpx2.URL | WireError] = asyncio.get_running_loop().create_future()
         self._in_background(self._listen())
+        await self._post_url()
+
+    async def _post_url(self) -> httpx2.URL:
+        """Waited for by each message, since a server may ask something before it says where answers go."""
         endpoint = await self._endpoint
         if isinstance(endpoint, WireError):
             raise endpoint
-        self._post_url = endpoint
+        return endpoint
 
     async def _listen(self) -> None:
         try:
@@ -341,11 +345,12 @@ class SseChannel(_HttpChannel):
     async def _send(self, message: Message) -> None:
         label = message.get("method", "our answer")
         body = json.dumps(message, separators=(",", ":")).encode()
-        async with self._client.exchange(label, "POST", self._headers(message), body, url=self._post_url) as response:
+        url = await self._post_url()
+        async with self._client.exchange(label, "POST", self._headers(message), body, url=url) as response:
             if response.status_code == 404:
                 raise WireError(
                     "http-error",
-                    f"the stream at {self._client.url} names the endpoint {self._post_url}, which got HTTP 404",
+                    f"the stream at {self._client.url} names the endpoint {url}, which got HTTP 404",
                     "A proxy's path prefix is probably missing from the endpoint.",
                 )
             if not response.is_success:
