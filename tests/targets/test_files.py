@@ -3,15 +3,20 @@
 import gzip
 import json
 import re
+import unicodedata
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from mcpcaliper.index.classify.pins import Pins
 from mcpcaliper.index.config_file import load_config
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.settings import Settings
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.registry.lookup import read_server_file
+from mcpcaliper.store.database import open_study
+from mcpcaliper.study.census import take_census
 from mcpcaliper.study.frames_file import file_frame
 from mcpcaliper.targets import lockfile, saved
 from mcpcaliper.targets.clients.load import read_config
@@ -34,6 +39,11 @@ def frame(path, notify=print):
     return list(file_frame(str(path), notify).members)
 
 
+def category(path):
+    index = write(path.with_name("index.toml"), f'labels = "{path.name}"\n{INDEX}[[category]]\nname = "{WORD}"')
+    return Pins(load_config(index), []).of(SimpleNamespace(id="1", name="a")).label.category
+
+
 # Each kind's text, and how to get WORD back out of it.
 KINDS = {
     "tools.json": (pretty([TOOL]), lambda path: saved.load(str(path))[0].snapshot.tools[0]["description"]),
@@ -48,6 +58,7 @@ KINDS = {
         lambda path: read_settings(str(path)).suppressions[0].reason,
     ),
     "index.toml": (INDEX, lambda path: load_config(path).title),
+    "labels.toml": (f'[servers.a]\ncategory = "{WORD}"\n', category),
     "frame.json": (pretty({"servers": [{"package": "a", "title": WORD}]}), lambda path: frame(path)[0].entry["title"]),
     "frame.txt": (f"# ours\nnpm:a\n-- {WORD}\n", lambda path: frame(path)[1].name),
     "server.json": (pretty({"name": "a.b/c", "description": WORD}), lambda path: read_server_file(path).description),
@@ -85,10 +96,7 @@ BAD_SYNTAX = {
     "cut off": lambda text: text[: text.index(f'"{WORD}') + 3] if '"' in text else text,
 }
 REFUSED = [(kind, cause) for kind in KINDS for cause in NOT_TEXT] + [
-    (kind, cause)
-    for kind, (text, _) in KINDS.items()
-    for cause, change in BAD_SYNTAX.items()
-    if change(text) != text and kind != "server.json"
+    (kind, cause) for kind, (text, _) in KINDS.items() for cause, change in BAD_SYNTAX.items() if change(text) != text
 ]
 
 
@@ -117,6 +125,25 @@ def test_a_legacy_code_page_is_never_guessed(tmp_path, kind):
     text, read = KINDS[kind]
     with pytest.raises(InputError, match=r"byte 0xE9 on line \d+\). Save it as UTF-8"):
         read(write(tmp_path / kind, text.encode("cp1252")))
+
+
+def test_a_category_may_be_typed_with_decomposed_accents(tmp_path):
+    assert category(write(tmp_path / "labels.toml", unicodedata.normalize("NFD", KINDS["labels.toml"][0]))) == WORD
+
+
+def test_a_damaged_dump_says_so(tmp_path):
+    row, warnings = json.dumps({"name": "a.b/c", "description": WORD}, ensure_ascii=False) + "\n", []
+    with open_study(tmp_path, "create") as store:
+
+        def census(data):
+            return take_census(store, dump=str(write(tmp_path / "rows", data)), warn=warnings.append)
+
+        assert (census(row.encode("utf-16")).complete, warnings) == (True, [])
+        assert "NUL bytes" in census(row + "\0" * 9).stopped
+        assert census(row.encode("cp1252")).rows == 1
+        assert ["legacy code page" in each for each in warnings] == [True]
+        with pytest.raises(InputError, match="Git LFS"):
+            census(NOT_TEXT["Git LFS pointer"](row))
 
 
 def test_a_carriage_return_inside_a_tool_is_the_servers(tmp_path):

@@ -12,6 +12,7 @@ from mcpcaliper.model.target import HttpTarget, PackageTarget, RegistryTarget, S
 from mcpcaliper.registry.plan import plan
 from mcpcaliper.registry.rows import Row, read_row
 from mcpcaliper.targets.files import read_text
+from mcpcaliper.targets.syntax import json_problem
 
 _REFERENCE = re.compile(r"([A-Za-z0-9][A-Za-z0-9.-]*/(?!\.+(?:@|$))[\w.-]+)(?:@(?!\.+$)([^\x00-\x1f\ud800-\udfff]+))?")
 
@@ -36,9 +37,7 @@ def read_server_file(path: str | Path) -> Row:
     try:
         value = Parser().parse(read_text(path))
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}: is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})"
-        ) from None
+        raise InputError(f"{path}: {json_problem(error)}") from None
     except TooDeepError as error:
         raise InputError(f"{path}: {error}") from None
     row = read_row(value)

@@ -15,7 +15,7 @@ from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import Parser, TooDeepError
 from mcpcaliper.model.limits import MIB
 from mcpcaliper.registry.sweep import read_page
-from mcpcaliper.targets.files import unreadable
+from mcpcaliper.targets.files import GZIP_MAGIC, encoding_of, refuse_stand_in, unreadable
 
 _CHUNK = MIB
 _MAX_VALUE = 16 * MIB
@@ -53,6 +53,8 @@ class Dump:
         self.pages = 0
         self.cut_off: str | None = None
         """Why the file is known to hold only a part of the registry."""
+        self.replaced = 0
+        """How many U+FFFD the text has. Each byte that is not valid in the file's encoding is read as one."""
         self._has_last_page = False
         self._parser = Parser()
         self._text, self._at = "", 0
@@ -65,6 +67,7 @@ class Dump:
                 hashing = _Hashing(file)
                 self._chunks = self._decoded(io.BufferedReader(hashing))
                 self._read_more()
+                refuse_stand_in(self._text.lstrip(_BLANK), self.path)
                 yield from self._lines() if self._is_lines() else self._documents()
                 while rest := file.read(_CHUNK):
                     hashing.hash.update(rest)
@@ -77,10 +80,10 @@ class Dump:
             self.cut_off = self.cut_off or "the last saved page points to another"
 
     def _decoded(self, raw: io.BufferedReader) -> Iterator[str]:
-        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+        stream = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(GZIP_MAGIC) else raw
         parts: list[str] = []
         try:
-            decoder = codecs.getincrementaldecoder(json.detect_encoding(stream.peek(4)[:4]))("replace")
+            decoder = codecs.getincrementaldecoder(encoding_of(stream.peek(4)))("replace")
             newlines = io.IncrementalNewlineDecoder(decoder, translate=True)
             size = 0
             while data := stream.read1(_CHUNK):  # `read` would drop what came just before a fault
@@ -98,6 +101,7 @@ class Dump:
         chunk = next(self._chunks, None)
         if chunk is not None:
             self._text, self._at = self._text[self._at :] + chunk, 0
+            self.replaced += chunk.count("\ufffd")
         return chunk is not None
 
     def _is_lines(self) -> bool:
@@ -121,6 +125,8 @@ class Dump:
             self._text = self._text[:_MAX_VALUE]  # a longer line is an odd row
             if not self._read_more():
                 break
+        if self._text.endswith("\0\0"):
+            self.cut_off = self.cut_off or "the file ends in NUL bytes, as after an interrupted write"
         if self._text.lstrip(_BLANK).startswith("{") and self._parse(self._text.strip(_BLANK + ",")) is None:
             self.cut_off = self.cut_off or "the file ends in the middle of a row"
         yield from self._line(self._text)

@@ -51,7 +51,7 @@ def take_census(
 ) -> Census:
     """Read `dump`, or else sweep `registry`. A sweep that fails is stored and returned too: see `complete`."""
     if dump is not None:
-        return _read_dump(store, Dump(dump), progress)
+        return _read_dump(store, Dump(dump), progress, warn)
 
     async def sweep() -> Census:
         pager = Pager(DEFAULT_REGISTRY if registry is None else registry, pause, warn)
@@ -92,7 +92,7 @@ def compare_stored(store: Store, numbers: tuple[int, ...] = ()) -> Comparison:
     return compare(store, stored[old], stored[new])
 
 
-def _read_dump(store: Store, dump: Dump, progress: Callable[[Census], None]) -> Census:
+def _read_dump(store: Store, dump: Dump, progress: Callable[[Census], None], warn: Callable[[str], None]) -> Census:
     census = Census(id=next_id(store), source=Path(dump.path).name, started_at=now(), mode="dump")
     rows = skipped = 0
     with store.transaction():
@@ -106,6 +106,11 @@ def _read_dump(store: Store, dump: Dump, progress: Callable[[Census], None]) -> 
             raise InputError(
                 f"{dump.path}: holds no registry rows{f': {dump.cut_off}' if dump.cut_off else ''}."
                 " Give JSON Lines, a JSON array or saved API pages, plain or gzipped"
+            )
+        if dump.replaced:
+            warn(
+                f"{dump.path}: {dump.replaced:,} of its characters are unreadable (U+FFFD)."
+                " If it is in a legacy code page, save it as UTF-8"
             )
         census = replace(census, pages=dump.pages, rows=rows, skipped=skipped, sha256=dump.sha256)
         return seal(store, replace(census, complete=dump.cut_off is None, stopped=dump.cut_off), census.id)

@@ -1,9 +1,7 @@
 """The tools in one file, whose kind is told from its content: BFCL, UltraTool, or saved tool lists."""
 
-import gzip
 import hashlib
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,14 +10,12 @@ from mcpcaliper.analysis.redundancy_records import Corpus, Input, InputKind, Too
 from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import TooDeepError
-from mcpcaliper.model.limits import MAX_TOTAL_BYTES
 from mcpcaliper.model.snapshot import tool_name
 from mcpcaliper.model.target import SavedTarget
 from mcpcaliper.targets import files, lockfile, saved, saved_scan, saved_shapes
 
 _DATA_NAME = re.compile(r"(?i)\.(json|jsonl|ndjson)(\.gz)?$")
 _NPM_SCOPE = re.compile(r"(?:npm:)?(@[^/\s]+)/")
-_GZIP_MAGIC = b"\x1f\x8b"
 _TASK_KEYS = ("question", "plan")
 
 Units = list[tuple[str, Iterable[Any]]]
@@ -43,13 +39,13 @@ def file_corpus(path: str) -> Corpus:
     """Raises `InputError` for damaged data, because passing over it would change every figure."""
     origin = files.STDIN if path == "-" else path
     name = "stdin" if path == "-" else saved.name_of_file(Path(path).name)
-    data = _read(path)
+    data = files.stdin_bytes() if path == "-" else files.read_bytes(path)
     sha256 = file_sha256 = hashlib.sha256(data).hexdigest()
     kind: InputKind | None
     try:
         values = _values(data, origin)
-        if data.startswith(_GZIP_MAGIC):
-            sha256 = hashlib.sha256(gzip.decompress(data)).hexdigest()
+        if data.startswith(files.GZIP_MAGIC):
+            sha256 = hashlib.sha256(files.unpacked(data, origin)).hexdigest()
         kind, units, note = _recognise(values, name, origin)
     except _NoToolsError as reason:
         kind, units, note = None, [], str(reason)
@@ -62,27 +58,13 @@ def file_corpus(path: str) -> Corpus:
     )
 
 
-def _read(path: str) -> bytes:
-    if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError(f"{files.STDIN}: nothing is piped in. Pipe a file to the command, or give its path")
-    try:
-        if path == "-":
-            return sys.stdin.buffer.read(MAX_TOTAL_BYTES + 1)
-        with Path(path).open("rb") as stream:
-            return stream.read(MAX_TOTAL_BYTES + 1)
-    except FileNotFoundError:
-        raise InputError(f"{path}: no such file or folder") from None
-    except (OSError, ValueError) as error:
-        raise files.unreadable(path, error) from None
-
-
 def _values(data: bytes, origin: str) -> list[Any]:
     is_archive = origin.lower().endswith((".tar.gz", ".tgz"))
     named_as_data = bool(_DATA_NAME.search(origin))
     try:
         text = files.decode(data, origin)
     except InputError as error:
-        if named_as_data or (data.lstrip().startswith((b"{", _GZIP_MAGIC)) and not is_archive):
+        if named_as_data or (data.lstrip().startswith((b"{", files.GZIP_MAGIC)) and not is_archive):
             raise
         raise _NoToolsError(str(error).removeprefix(f"{origin}: ")) from None
     try:

@@ -1,6 +1,7 @@
 """The file of pinned labels, which people correct by hand."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.extras import require
 from mcpcaliper.model.hashes import sha256
 from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.targets import files
 from mcpcaliper.targets.atomic import write_atomically
 from mcpcaliper.targets.toml import known_keys, parse_toml
 
@@ -44,9 +46,9 @@ class Pins:
         self._path = config.labels
         self._data = read_bytes(config.labels)
         try:
-            self._text = self._data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise InputError(f"{self._path}: is not UTF-8") from None
+            self._text = files.decode(self._data, str(self._path))
+        except files.BlankFileError:
+            self._text = ""
         origin = str(self._path)
         servers = known_keys(parse_toml(self._text, origin), ("servers",), origin).get("servers", {})
         if not isinstance(servers, dict):
@@ -77,7 +79,8 @@ class Pins:
             for key in [key for key in entry if key not in values]:
                 del entry[key]
             entry.update({key: value for key, value in values.items() if entry.get(key) != value})
-        data = tomlkit.dumps(document).encode()
+        text = tomlkit.dumps(document)
+        data = (text.replace("\n", "\r\n") if b"\r\n" in self._data else text).encode()
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(self._path, data)
@@ -114,6 +117,10 @@ def _pin(entry: Any, where: str, categories: list[str]) -> Pin:
     category, gives_data, by = values.get("category") or None, values.get("data-provider"), values.get("by")
     is_sealed = values.get("seal") == _seal(category, gives_data)
     is_ours = is_sealed and by in ("model", "keywords")
+    if not is_ours and category and category not in categories:
+        # Editors differ in how they compose accents and Hangul.
+        composed = {unicodedata.normalize("NFC", name): name for name in categories}
+        category = composed.get(unicodedata.normalize("NFC", category), category)
     if not is_ours and category and category not in categories:
         known = ", ".join(categories) or "none"
         raise InputError(f'{where}: unknown category "{category}"; the index has {known}, and "" is no category')
