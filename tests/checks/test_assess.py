@@ -42,6 +42,11 @@ def test_a_rule_that_fails_on_one_tool_still_judges_the_next():
     assert [(f.tool, f.severity) for f in findings] == [("b", "error"), ("a", "note")]
 
 
+def test_a_condition_that_fails_skips_no_rule():
+    rule = replace(catalog.rule("name-missing"), only_if=lambda tool: 1 / 0)
+    assert [f.rule for f in run_rules(Subject(listed([{}]), CheckOptions()), [rule])] == ["name-missing"]
+
+
 def test_a_flood_of_findings_is_cut_and_says_so():
     findings = judge(**parameter_example({"anyOf": [{"type": "x"}] * 99})).findings
     messages = [f.message for f in findings if f.rule == "unknown-type"]
@@ -79,6 +84,8 @@ LEAVES = st.sampled_from(
 )
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4))
 FIELDS = st.sampled_from(["name", "description", "inputSchema", "outputSchema", "annotations", "icons"])
+CONDITIONAL = [rule for rule in catalog.RULES if rule.only_if]
+UNCONDITIONAL = [replace(rule, only_if=None) for rule in CONDITIONAL]
 
 
 @settings(max_examples=150, derandomize=True, deadline=None, database=None)
@@ -91,6 +98,8 @@ def test_no_shape_makes_a_rule_fail(tool, schema, other):
         providers=PROVIDERS,
     )
     assert [f.message for f in report.findings if "a bug in mcpcaliper" in f.message] == []
+    subject = Subject(report.attempt, CheckOptions())
+    assert run_rules(subject, CONDITIONAL) == run_rules(subject, UNCONDITIONAL)
 
 
 @pytest.mark.reference

@@ -1,4 +1,5 @@
 import json
+import random
 
 import pytest
 
@@ -99,3 +100,11 @@ def test_a_list_costs_what_its_whole_text_does(tokenizer):
     tools = [1, None, "a.b'", {"é": "it's.\ud800"}, [], {}, {"name": "a", "description": "Ends in spaces.  "}] * 2
     whole = json.dumps(tools, ensure_ascii=False, separators=(",", ":"))
     assert judge(tools, tokenizer=tokenizer).tokens.shipped == TokenCounter(tokenizer).count(whole)
+
+
+@pytest.mark.parametrize("tokenizer", TOKENIZERS)
+def test_counting_by_stretches_gives_the_count_of_the_whole(tokenizer):
+    pieces = [*"\"\\'.,/} \naZé語\u0301\ud83d", "\ude00", "'s", "ll", "12", "  ", '":"', "type"]
+    counter, generator = TokenCounter(tokenizer), random.Random(1)
+    texts = ["".join(generator.choices(pieces, k=generator.randrange(30))) for _ in range(2000)]
+    assert list(map(counter.count_repeating, texts)) == list(map(counter.count, texts))

@@ -1,10 +1,8 @@
 """Runs every rule over one attempt."""
 
-import contextlib
-import gc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain
 from typing import TypeVar
 
 from mcpcaliper.checks.annotations import summarise_annotations
@@ -14,7 +12,7 @@ from mcpcaliper.checks.encoding import preload
 from mcpcaliper.checks.grades import grade
 from mcpcaliper.checks.providers.verdicts import judge_providers
 from mcpcaliper.checks.result import CheckOptions, ServerReport
-from mcpcaliper.checks.rule import MAX_HITS, MORE_FOLLOW, Hit, Rule, rule_failure
+from mcpcaliper.checks.rule import MAX_HITS, MORE_FOLLOW, Condition, Hit, Rule, ToolCheck, rule_failure
 from mcpcaliper.checks.subject import Subject, ToolView
 from mcpcaliper.checks.validity import meta_validator
 from mcpcaliper.model.attempt import Attempt
@@ -25,19 +23,6 @@ _DEFAULTS = CheckOptions()
 _Judged = TypeVar("_Judged", Subject, ToolView)
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """The views of a list live until it is judged, so collecting meanwhile walks them again and again for nothing."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-@_collector_paused()
 def assess(attempt: Attempt, options: CheckOptions = _DEFAULTS) -> ServerReport:
     """Judge an attempt. A failed one still gets its `wire` findings."""
     subject = Subject(attempt, options)
@@ -65,33 +50,43 @@ def warm_up(options: CheckOptions) -> None:
 def run_rules(subject: Subject, rules: Sequence[Rule]) -> tuple[Finding, ...]:
     """Gravest first, then in the order of the rules, then of the tools."""
     found: list[list[Finding]] = [[] for _ in rules]
-    tool_checks = [(rule, rule.check_tool, own) for rule, own in zip(rules, found, strict=True) if rule.check_tool]
+    groups: dict[Condition | None, list[tuple[Rule, ToolCheck, list[Finding]]]] = {}
+    for rule, own in zip(rules, found, strict=True):
+        if rule.check_tool:
+            groups.setdefault(rule.only_if, []).append((rule, rule.check_tool, own))
     # Tool by tool and not rule by rule, so that a long list is walked once while each tool is still in the cache.
     for tool in subject.tools:
-        for rule, check, own in tool_checks:
-            if hits := _hits(check, tool):
-                own += [_finding(rule, hit, tool.name or None, tool.locate(hit.pointer)) for hit in hits]
+        for condition, group in groups.items():
+            for rule, check, own in group if _holds(condition, tool) else ():
+                for hit in _hits(check, tool):
+                    own.append(_finding(rule, hit, tool.name or None, tool.locate(hit.pointer)))
     for rule, own in zip(rules, found, strict=True):
-        if rule.check_server:
-            own[:0] = [_finding(rule, hit, None, hit.pointer) for hit in _hits(rule.check_server, subject)]
-    return _gravest_first(finding for own in found for finding in own)
+        if rule.check_server and (hits := _hits(rule.check_server, subject)):
+            own[:0] = [_finding(rule, hit, None, hit.pointer) for hit in hits]
+    return _gravest_first(chain.from_iterable(found))
 
 
 def _gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     return tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity)))
 
 
-def _hits(check: Callable[[_Judged], Iterable[Hit]], judged: _Judged) -> list[Hit]:
+def _holds(condition: Condition | None, tool: ToolView) -> bool:
     try:
-        found: Iterator[Hit] = iter(check(judged))
-        if (first := next(found, None)) is None:  # nearly always, for every rule on every tool
-            return []
-        hits = [first, *islice(found, MAX_HITS)]
+        return condition is None or bool(condition(tool))
+    except Exception:  # noqa: BLE001 - the rules then run, and each that fails says so
+        return True
+
+
+def _hits(check: Callable[[_Judged], Iterable[Hit]], judged: _Judged) -> list[Hit]:
+    hits: list[Hit] = []
+    try:
+        for hit in check(judged):
+            if len(hits) == MAX_HITS:
+                hits[-1] = replace(hits[-1], message=f"{hits[-1].message} {MORE_FOLLOW}")
+                break
+            hits.append(hit)
     except Exception as error:  # noqa: BLE001 - our failure on one tool must not cost the others
         return [Hit(rule_failure(error), severity="note")]
-    if len(hits) > MAX_HITS:
-        hits.pop()
-        hits[-1] = replace(hits[-1], message=f"{hits[-1].message} {MORE_FOLLOW}")
     return hits
 
 

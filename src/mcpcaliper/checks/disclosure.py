@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcpcaliper.checks.encoding import encoding, narrow_encoding
-from mcpcaliper.checks.tokens import parameters
-from mcpcaliper.checks.values import clip, has_text
+from mcpcaliper.checks.values import clip, has_text, parameters
 from mcpcaliper.model.jsontext import compact
 
 Json = dict[str, Any]

@@ -34,6 +34,7 @@ class Hit:
 
 ToolCheck = Callable[[ToolView], Iterable[Hit]]
 ServerCheck = Callable[[Subject], Iterable[Hit]]
+Condition = Callable[[ToolView], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +50,8 @@ class Rule:
     failing: Example
     passing: Example
     checked: date = CHECKED
+    only_if: Condition | None = None
+    """False where `check_tool` would find nothing. Rules that share one are all skipped by one call of it."""
     check_tool: ToolCheck | None = None
     check_server: ServerCheck | None = None
 
@@ -60,6 +63,7 @@ class _Facts(TypedDict):
     failing: Example
     passing: Example
     checked: NotRequired[date]
+    only_if: NotRequired[Condition]
 
 
 def tool_rule(id: str, category: Category, severity: Severity, **facts: Unpack[_Facts]) -> Callable[[ToolCheck], Rule]:

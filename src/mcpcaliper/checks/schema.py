@@ -1,7 +1,7 @@
 """One walk of a JSON Schema that all rules share. It tells schemas from data, and fetches nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -62,7 +62,11 @@ class SchemaView:
         self.references: dict[Node, Reference] = {}
         self._by_keyword: defaultdict[str, list[Node]] = defaultdict(list)
         self._by_identity: dict[int, Node] = {}
-        self.root = Node(schema, (None, field), None, None, dialect_at(schema.get("$schema")) or DRAFT_2020, _NO_BASE)
+        declared = schema.get("$schema")
+        dialect = dialect_at(declared)
+        self.has_known_dialect = dialect is not None or not isinstance(declared, str)
+        """False if the root declares a dialect that we cannot judge. It is then walked as 2020-12."""
+        self.root = Node(schema, (None, field), None, None, dialect or DRAFT_2020, _NO_BASE)
         self._resources = {_NO_BASE: self.root}
         self._anchors: dict[tuple[str, str], Node] = {}
         self._walk(self.root)
@@ -70,12 +74,6 @@ class SchemaView:
         for node in self._by_keyword.get("$ref", ()):
             if isinstance(address := node.schema["$ref"], str):
                 self.references[node] = self._resolve(node, address)
-
-    @property
-    def has_known_dialect(self) -> bool:
-        """False if the root declares a dialect that we cannot judge. It is then walked as 2020-12."""
-        declared = self.root.schema.get("$schema")
-        return not isinstance(declared, str) or dialect_at(declared) is not None
 
     @cached_property
     def parameters(self) -> dict[str, Node]:
@@ -86,9 +84,9 @@ class SchemaView:
         """The nodes that use a keyword. A property of that name, or a key in `default`, is no use of it."""
         return self._by_keyword.get(keyword, ())
 
-    def values(self, keyword: str) -> Iterator[tuple[Node, Any]]:
+    def values(self, keyword: str) -> list[tuple[Node, Any]]:
         """Each use of a keyword that a validator would read, with its value."""
-        return ((node, node.schema[keyword]) for node in self.having(keyword) if node.in_force)
+        return [(node, node.schema[keyword]) for node in self.having(keyword) if node.in_force]
 
     def _walk(self, start: Node) -> None:
         pending = [start]
@@ -173,11 +171,9 @@ def _children(node: Node) -> list[Node]:
             members = enumerate(value)
         elif isinstance(value, dict):
             children.append(Node(value, trail, node, keyword, dialect, base, in_force))
-        children += [
-            Node(member, (trail, key), node, keyword, dialect, base, in_force)
-            for key, member in members
-            if isinstance(member, dict)
-        ]
+        for key, member in members:
+            if isinstance(member, dict):
+                children.append(Node(member, (trail, key), node, keyword, dialect, base, in_force))
     return children
 
 

@@ -8,8 +8,11 @@ from mcpcaliper.checks.result import SAFETY_HINTS, CheckOptions, TokenCost
 from mcpcaliper.checks.schema import SchemaView
 from mcpcaliper.checks.tokens import token_cost
 from mcpcaliper.checks.validity import MAX_FAULTS, Fault, find_faults
+from mcpcaliper.checks.values import joined_strings
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.snapshot import tool_name
+
+_SERVER_FIELDS = ("instructions", "server_info", "prompts", "resources", "resource_templates")
 
 
 class ToolView:
@@ -24,6 +27,10 @@ class ToolView:
         """The index of the first tool that has this one's name."""
         self.name = tool_name(raw)
         self.fields: dict[str, Any] = raw if isinstance(raw, dict) else {}
+        annotations = self.fields.get("annotations")
+        self.annotations: dict[str, Any] = annotations if isinstance(annotations, dict) else {}
+        self.hints = {name: value for name in SAFETY_HINTS if isinstance(value := self.annotations.get(name), bool)}
+        """The safety hints that are given as booleans."""
 
     @cached_property
     def input(self) -> SchemaView | None:
@@ -35,7 +42,7 @@ class ToolView:
 
     @cached_property
     def schemas(self) -> tuple[SchemaView, ...]:
-        return tuple(view for view in (self.input, self.output) if view)
+        return tuple(filter(None, (self.input, self.output)))
 
     @cached_property
     def faults(self) -> tuple[Fault, ...]:
@@ -44,14 +51,9 @@ class ToolView:
         return tuple(islice(faults, MAX_FAULTS))
 
     @cached_property
-    def annotations(self) -> dict[str, Any]:
-        annotations = self.fields.get("annotations")
-        return annotations if isinstance(annotations, dict) else {}
-
-    @cached_property
-    def hints(self) -> dict[str, bool]:
-        """The safety hints that are given as booleans."""
-        return {name: value for name in SAFETY_HINTS if isinstance(value := self.annotations.get(name), bool)}
+    def text(self) -> str:
+        """All the strings of `raw`, joined."""
+        return joined_strings(self.raw)
 
     def locate(self, pointer: str | None) -> str | None:
         """Only its place in the list identifies a tool without a name."""
@@ -80,6 +82,16 @@ class Subject:
             ToolView(index, raw, self.snapshot.protocol_version, first.setdefault(tool_name(raw), index))
             for index, raw in enumerate(self.snapshot.tools)
         )
+
+    @cached_property
+    def raw(self) -> dict[str, Any]:
+        """What the server says outside its tools, under the names of the JSON report."""
+        return {name: value for name in _SERVER_FIELDS if (value := getattr(self.snapshot, name, None))}
+
+    @cached_property
+    def text(self) -> str:
+        """All the strings of `raw`, joined."""
+        return joined_strings(self.raw)
 
     @cached_property
     def tokens(self) -> TokenCost | None:

@@ -3,12 +3,14 @@
 import functools
 import heapq
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from mcpcaliper.checks.disclosure import fixed_tools, hit_line
 from mcpcaliper.checks.encoding import encoding, encoding_for
 from mcpcaliper.checks.result import CheckOptions, TokenCost, ToolCost
+from mcpcaliper.checks.values import parameters
 from mcpcaliper.model.jsontext import compact
 from mcpcaliper.model.snapshot import Snapshot, tool_name
 from mcpcaliper.model.vocabulary import Tokenizer
@@ -24,6 +26,8 @@ _PIECE = 2**18
 _CUT = r'[A-Za-z](?=[",.:}\]])'
 _FIRST_CUT = re.compile(_CUT)
 _LAST_CUT = re.compile(f".*{_CUT}", re.DOTALL)
+_STRETCH = re.compile(r'.[^".]*(?:(?<![A-Za-z]).[^".]*)*', re.DOTALL)
+"""Up to the next such cut before a quotation mark or a dot: in JSON, the end of most keys, values and sentences."""
 _MODEL_FIELDS = {"name": "name", "description": "description", "inputSchema": "input_schema"}
 _fixed_list_tokens: dict[Tokenizer, int] = {}
 
@@ -34,6 +38,7 @@ class TokenCounter:
     def __init__(self, name: Tokenizer, only: Iterable[str] | None = None) -> None:
         """With `only`, the counter starts sooner and must be given no other text."""
         self._encoding = encoding(name) if only is None else encoding_for(name, only)
+        self._stretches = _StretchTokens(self._encoding.encode_ordinary)
         self.exact = True
 
     def count(self, text: str) -> int:
@@ -44,11 +49,28 @@ class TokenCounter:
             self.exact = False
             return sum(self._count(text[start : start + _PIECE]) for start in range(0, len(text), _PIECE))
 
+    def count_repeating(self, text: str) -> int:
+        """The same count, sooner for texts that share stretches, as a list's tools and their parts do."""
+        if len(text) > _PIECE:
+            return self.count(text)
+        return sum(map(self._stretches.__getitem__, _STRETCH.findall(text)))
+
     def _count(self, text: str) -> int:
         if len(text) <= _PIECE:
             return len(self._encoding.encode_ordinary(text))
         # Slower, but it raises where `encode_ordinary` would panic.
         return len(self._encoding.encode(text, disallowed_special=()))
+
+
+class _StretchTokens(dict[str, int]):
+    """Counts a stretch when it is first asked for."""
+
+    def __init__(self, encode: Callable[[str], list[int]]) -> None:
+        self._encode = encode
+
+    def __missing__(self, stretch: str) -> int:
+        tokens = self[stretch] = len(self._encode(stretch))
+        return tokens
 
 
 def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
@@ -57,14 +79,16 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
     shipped_text = f"[{','.join(texts)}]"
     all_for_model = all(isinstance(tool, dict) and tool.keys() <= _MODEL_FIELDS.keys() for tool in tools)
     model_text = "" if all_for_model else compact(model_view(tools))
-    totals = (shipped_text, floor_text(tools), snapshot.instructions or "", model_text)
+    prose = (floor_text(tools), snapshot.instructions or "")
     parts = (compact(value) for tool in tools if isinstance(tool, dict) for _, value in _parts(tool))
     hits, loaded = _typical_task(tools, texts)
-    counter = TokenCounter(options.tokenizer, only=chain(totals, texts, parts, (hits, _fixed_list())))
-    floor, instructions, for_model = map(counter.count, totals[1:])
-    alone = [counter.count(text) for text in texts]
+    counter = TokenCounter(
+        options.tokenizer, only=chain((shipped_text, model_text, hits, _fixed_list()), prose, texts, parts)
+    )
+    floor, instructions = map(counter.count, prose)
+    alone = list(map(counter.count_repeating, texts))
     shipped = _count_list(texts, alone, counter)
-    for_model = for_model or shipped
+    for_model = counter.count_repeating(model_text) or shipped
     ranked = heapq.nlargest(_DEAREST, range(len(tools)), key=alone.__getitem__)
     dearest = tuple(
         ToolCost(
@@ -93,15 +117,11 @@ def token_cost(snapshot: Snapshot, options: CheckOptions) -> TokenCost:
 
 @functools.cache
 def _fixed_list() -> str:
-    from mcpcaliper.checks.disclosure import fixed_tools  # which imports this module
-
     return compact(fixed_tools(["server"], read_only=False))
 
 
 def _typical_task(tools: Sequence[Any], texts: Sequence[str]) -> tuple[str, int | None]:
     """Through the proxy: the answer to a search that finds tools of middling size, and the index of the one loaded."""
-    from mcpcaliper.checks.disclosure import hit_line
-
     by_size = sorted((index for index, tool in enumerate(tools) if tool_name(tool)), key=lambda at: len(texts[at]))
     middle = len(by_size) // 2
     hits = (hit_line(tools[index]["name"], tools[index]) for index in by_size[max(middle - 2, 0) : middle + 3])
@@ -135,13 +155,6 @@ def floor_text(tools: Sequence[Any]) -> str:
     return "\n".join(_floor_line(tool) for tool in tools if isinstance(tool, dict))
 
 
-def parameters(tool: dict[str, Any]) -> dict[str, Any]:
-    """The root properties of the input schema. Empty where there are none to be had."""
-    schema = tool.get("inputSchema")
-    properties = schema.get("properties") if isinstance(schema, dict) else None
-    return properties if isinstance(properties, dict) else {}
-
-
 def _floor_line(tool: dict[str, Any]) -> str:
     signature = ",".join(f"{key}:{_type_label(schema)}" for key, schema in parameters(tool).items())
     description = tool.get("description")
@@ -158,7 +171,7 @@ def _type_label(schema: Any) -> str:
 def _dearest_parts(tool: Any, counter: TokenCounter) -> dict[str, int]:
     if not isinstance(tool, dict):
         return {}
-    costs = ((label, counter.count(compact(value))) for label, value in _parts(tool))
+    costs = ((label, counter.count_repeating(compact(value))) for label, value in _parts(tool))
     return dict(heapq.nlargest(_PARTS, costs, key=lambda cost: cost[1]))
 
 

@@ -43,6 +43,35 @@ def strings(value: Any) -> Iterator[tuple[str, Trail]]:
             pending += ((value[index], (trail, index)) for index in reversed(range(len(value))))
 
 
+def joined_strings(value: Any) -> str:
+    """The texts of `strings` with a line feed between them, so that one pass can rule a whole value out."""
+    texts: list[str] = []
+    _collect(value, texts)
+    return "\n".join(texts)
+
+
+def _collect(value: Any, texts: list[str]) -> None:
+    if type(value) is dict:
+        for key, child in value.items():
+            texts.append(key)
+            if type(child) is str:
+                texts.append(child)
+            else:
+                _collect(child, texts)
+    elif type(value) is str:
+        texts.append(value)
+    elif type(value) is list or type(value) is tuple:
+        for child in value:
+            _collect(child, texts)
+
+
+def parameters(tool: dict[str, Any]) -> dict[str, Any]:
+    """The root properties of the input schema. Empty where there are none to be had."""
+    schema = tool.get("inputSchema")
+    properties = schema.get("properties") if isinstance(schema, dict) else None
+    return properties if isinstance(properties, dict) else {}
+
+
 def has_text(value: Any) -> bool:
     return isinstance(value, str) and bool(value.strip())
 

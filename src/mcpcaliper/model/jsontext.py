@@ -8,6 +8,7 @@ from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.limits import MAX_DEPTH
 
 _MAX_INTEGER_DIGITS = 4000  # Python refuses to convert more than 4,300
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False)
 
 
 class TooDeepError(Exception):
@@ -109,7 +110,7 @@ def check_depth(value: Any, limit: int = MAX_DEPTH) -> None:
 
 def compact(value: Any) -> str:
     """No spaces, non-ASCII unescaped, keys in their own order: the text whose tokens we count."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _COMPACT.encode(value)
 
 
 def pointer(*parts: str | int) -> str:

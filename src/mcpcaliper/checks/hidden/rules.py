@@ -11,7 +11,6 @@ from mcpcaliper.checks.hidden.sign import Technique
 from mcpcaliper.checks.hidden.tables import is_plain
 from mcpcaliper.checks.hidden.terminal import has_controls
 from mcpcaliper.checks.rule import Example, Hit, Rule, tool_example
-from mcpcaliper.checks.strings import server_fields, server_text, tool_text
 from mcpcaliper.checks.subject import Subject, ToolView
 from mcpcaliper.checks.values import trail_pointer
 from mcpcaliper.model.jsontext import pointer
@@ -29,11 +28,7 @@ _found: WeakKeyDictionary[ToolView | Subject, Sequence["Located"]] = WeakKeyDict
 
 def _signs(judged: ToolView | Subject) -> Sequence["Located"]:
     if (signs := _found.get(judged)) is None:
-        if isinstance(judged, ToolView):
-            signs = _detect(judged.raw, tool_text(judged))
-        else:
-            signs = _detect(server_fields(judged), server_text(judged))
-        _found[judged] = signs
+        signs = _found[judged] = _detect(judged.raw, judged.text)
     return signs
 
 
@@ -70,6 +65,7 @@ def _rule(
         fix=fix,
         failing=failing,
         passing=passing,
+        only_if=_signs,
         check_tool=check,
         check_server=check,
     )

@@ -11,6 +11,7 @@ from typing import Any
 INVISIBLE = r"[\p{DI}\ufff9-\ufffb]"
 RIGHT_TO_LEFT = r"[[\p{bc=R}\p{bc=AL}]&&\p{L}]"
 
+_ASCII = bytes(range(128))
 _LONGEST_NAME = 512
 _PLAIN_LETTERS = (
     ("\xaa", "\u024f"),  # Latin
@@ -37,13 +38,15 @@ def is_in(members: str, character: str) -> bool:
 
 def is_plain(text: str) -> bool:
     """Whether the standard library can tell that nothing here is invisible or imitates a Latin letter."""
-    return text.isascii() or all(map(_is_plain, set(text)))
+    return text.isascii() or all(map(_is_plain, set(_without_ascii(text))))
+
+
+def _without_ascii(text: str) -> str:
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 
 
 @lru_cache(maxsize=1 << 15)
 def _is_plain(character: str) -> bool:
-    if character.isascii():
-        return True
     category = unicodedata.category(character)
     if category[0] == "L":
         return any(low <= character <= high for low, high in _PLAIN_LETTERS)

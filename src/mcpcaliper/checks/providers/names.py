@@ -11,6 +11,7 @@ from mcpcaliper.checks.subject import Subject
 _NOT_IN_GEMINI_NAME = re.compile(f"[^{GEMINI_NAME_CHARACTERS}]")
 _NAME, _DESCRIPTION = ("name",), ("description",)
 _MAX_NAME, _MAX_DESCRIPTION = tightest("name-length"), tightest("description-length")
+_MAX_UNCUT = tightest("description-cut")
 _MANY = [f"find_{number}" for number in range(129)]
 
 
@@ -169,8 +170,8 @@ def _bytes(text: object) -> int:
     passing=named_example("find", description="\u8a9e" * 682),
 )
 def description_cut(sent: Declaration) -> Iterator[Breach]:
-    size = _bytes(sent.tool.fields.get("description"))
-    yield Breach("the description has {size} bytes, and is cut at 2 KB", steps=_DESCRIPTION, size=size)
+    if (size := _bytes(sent.tool.fields.get("description"))) > _MAX_UNCUT:
+        yield Breach("the description has {size} bytes, and is cut at 2 KB", steps=_DESCRIPTION, size=size)
 
 
 @provider_rule(

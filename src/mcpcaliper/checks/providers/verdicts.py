@@ -97,9 +97,8 @@ class _Judge:
             objections += _objections(self._quiet, sent, self.verdicts)
         else:
             for rule in self._undecided:
-                if self._is_open(rule) and (first := next(_objections((rule,), sent, self.verdicts), None)):
+                if first := next(_objections((rule,), sent, self.verdicts), None):
                     self._record(first)
-                    self._undecided = list(filter(self._is_open, self._undecided))
         return self.findings(objections, sent.tool) if objections else []
 
     def findings(self, objections: Sequence[Objection], tool: ToolView | None) -> list[Finding]:
@@ -139,7 +138,9 @@ class _Judge:
 
     def _record(self, objection: Objection) -> None:
         for answer in objection.answers:
-            worsen(self.verdicts, answer.provider, answer.verdict)
+            if self.verdicts[answer.provider] not in (answer.verdict, "refused"):
+                worsen(self.verdicts, answer.provider, answer.verdict)
+                self._undecided = list(filter(self._is_open, self._undecided))
 
     def _finding(self, place: Sequence[Objection], tool: ToolView | None) -> Finding:
         if tool is None:

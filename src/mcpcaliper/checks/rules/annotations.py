@@ -12,6 +12,10 @@ _SOURCE = spec("schema") + "#toolannotations"
 _SPELLINGS = {spelling: hint for hint in SAFETY_HINTS for spelling in (hint.lower(), hint.lower().removesuffix("hint"))}
 
 
+def _is_annotated(tool: ToolView) -> bool:
+    return bool(tool.annotations)
+
+
 def _misspelt(tool: ToolView) -> Iterator[tuple[str, str]]:
     for key in tool.annotations:
         hint = _SPELLINGS.get(key.replace("_", "").replace("-", "").lower())
@@ -28,6 +32,7 @@ def _misspelt(tool: ToolView) -> Iterator[tuple[str, str]]:
     fix="Use true or false, without quotes.",
     failing=tool_example(annotations={"readOnlyHint": "yes"}),
     passing=tool_example(annotations={"readOnlyHint": True}),
+    only_if=_is_annotated,
 )
 def hint_type(tool: ToolView) -> Iterator[Hit]:
     for hint in SAFETY_HINTS:
@@ -44,6 +49,7 @@ def hint_type(tool: ToolView) -> Iterator[Hit]:
     fix=f"Use the exact names: {', '.join(SAFETY_HINTS)}.",
     failing=tool_example(annotations={"read_only_hint": True}),
     passing=tool_example(annotations={"readOnlyHint": True}),
+    only_if=_is_annotated,
 )
 def hint_misspelt(tool: ToolView) -> Iterator[Hit]:
     for key, hint in _misspelt(tool):
@@ -59,6 +65,7 @@ def hint_misspelt(tool: ToolView) -> Iterator[Hit]:
     fix="Set `readOnlyHint` to false if the tool changes anything; otherwise leave `destructiveHint` out.",
     failing=tool_example(annotations={"readOnlyHint": True, "destructiveHint": True}),
     passing=tool_example(annotations={"readOnlyHint": False, "destructiveHint": True}),
+    only_if=_is_annotated,
 )
 def hints_conflict(tool: ToolView) -> Iterator[Hit]:
     if tool.hints.get("readOnlyHint") and tool.hints.get("destructiveHint"):

@@ -5,16 +5,16 @@ from typing import Any
 
 from mcpcaliper.checks.rule import Hit, server_rule, spec, tool_example, tool_rule
 from mcpcaliper.checks.subject import Subject, ToolView
-from mcpcaliper.checks.values import SURROGATE, quote, strings, trail_pointer
-from mcpcaliper.model.jsontext import compact, pointer
+from mcpcaliper.checks.values import SURROGATE, joined_strings, quote, strings, trail_pointer
+from mcpcaliper.model.jsontext import pointer
 
 _REQUIRED = {"prompts": ("name",), "resources": ("uri", "name"), "resource_templates": ("uriTemplate", "name")}
 _SURROGATE_SOURCE = "https://www.rfc-editor.org/rfc/rfc8259#section-8.2"
 _SURROGATE_FIX = "Cut text between code points, not between the two UTF-16 halves of an emoji."
 
 
-def _lone_surrogates(value: Any) -> Iterator[Hit]:
-    if not SURROGATE.search(compact(value)):
+def _lone_surrogates(value: Any, joined: str) -> Iterator[Hit]:
+    if joined.isascii() or not SURROGATE.search(joined):
         return
     for text, trail in strings(value):
         if match := SURROGATE.search(text):
@@ -36,7 +36,7 @@ def _lone_surrogates(value: Any) -> Iterator[Hit]:
     passing=tool_example(description="Find a note \U0001f4dd"),
 )
 def lone_surrogate(tool: ToolView) -> Iterator[Hit]:
-    return _lone_surrogates(tool.raw)
+    return _lone_surrogates(tool.raw, tool.text)
 
 
 @server_rule(
@@ -52,7 +52,8 @@ def lone_surrogate(tool: ToolView) -> Iterator[Hit]:
 def lone_surrogate_elsewhere(subject: Subject) -> Iterator[Hit]:
     if subject.snapshot:
         parts = ("instructions", "server_info", "capabilities", *_REQUIRED)
-        yield from _lone_surrogates({part: getattr(subject.snapshot, part) for part in parts})
+        said = {part: getattr(subject.snapshot, part) for part in parts}
+        yield from _lone_surrogates(said, joined_strings(said))
 
 
 @server_rule(

@@ -24,6 +24,10 @@ def _refusal(pattern: str, flags: str) -> str | None:
     return None
 
 
+def _has_patterns(tool: ToolView) -> bool:
+    return any(view.having("pattern") or view.having("patternProperties") for view in tool.schemas)
+
+
 def _patterns(tool: ToolView) -> Iterator[tuple[str, Node, tuple[str, ...]]]:
     for view in tool.schemas:
         for node, pattern in view.values("pattern"):
@@ -44,6 +48,7 @@ def _patterns(tool: ToolView) -> Iterator[tuple[str, Node, tuple[str, ...]]]:
     fix="Use JavaScript's syntax: `(?<name>...)` for `(?P<name>...)`, no leading `(?i)`, no possessive quantifiers.",
     failing=parameter_example({"type": "string", "pattern": "(?P<year>[0-9]{4})"}),
     passing=parameter_example({"type": "string", "pattern": "(?<year>[0-9]{4})"}),
+    only_if=_has_patterns,
 )
 def pattern_invalid(tool: ToolView) -> Iterator[Hit]:
     for pattern, node, steps in _patterns(tool):
@@ -62,6 +67,7 @@ def pattern_invalid(tool: ToolView) -> Iterator[Hit]:
     fix="Escape only syntax characters, and put a literal `-` last in a character class.",
     failing=parameter_example({"type": "string", "pattern": r"^[a-z]+\_[0-9]+$"}),
     passing=parameter_example({"type": "string", "pattern": r"^\p{L}+_[0-9]+$"}),
+    only_if=_has_patterns,
 )
 def pattern_not_unicode(tool: ToolView) -> Iterator[Hit]:
     for pattern, node, steps in _patterns(tool):

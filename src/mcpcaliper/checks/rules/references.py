@@ -15,6 +15,10 @@ _COMBINING = frozenset(
 """Keywords by which several schemas describe one value."""
 
 
+def _has_references(tool: ToolView) -> bool:
+    return any(view.references for view in tool.schemas)
+
+
 @tool_rule(
     "ref-dangling",
     "schema",
@@ -24,6 +28,7 @@ _COMBINING = frozenset(
     fix="Add the definition or correct the path. `#` is the root of this one schema, not of the tool.",
     failing=parameter_example({"$ref": "#/$defs/Query"}),
     passing=parameter_example({"$ref": "#/$defs/Query"}, None, **{"$defs": {"Query": {"type": "string"}}}),
+    only_if=_has_references,
 )
 def ref_dangling(tool: ToolView) -> Iterator[Hit]:
     for view in tool.schemas:
@@ -42,6 +47,7 @@ def ref_dangling(tool: ToolView) -> Iterator[Hit]:
     fix="Copy the definition into `$defs`, and refer to it there.",
     failing=parameter_example({"$ref": "https://example.com/query.json"}),
     passing=parameter_example({"$ref": "#"}),
+    only_if=_has_references,
 )
 def ref_outside(tool: ToolView) -> Iterator[Hit]:
     for view in tool.schemas:
@@ -59,6 +65,7 @@ def ref_outside(tool: ToolView) -> Iterator[Hit]:
     fix="Make one schema of the loop a real definition.",
     failing=parameter_example({"$ref": "#/properties/q"}),
     passing=parameter_example({"type": "array", "items": {"$ref": "#/properties/q"}}),
+    only_if=_has_references,
 )
 def ref_loop(tool: ToolView) -> Iterator[Hit]:
     for view in tool.schemas:

@@ -44,6 +44,10 @@ def _root_type_reported(tool: ToolView, node: Node) -> bool:
     return bool(tool.output and node is tool.output.root and tool.revision in LEGACY_REVISIONS[:2])
 
 
+def _has_faults(tool: ToolView) -> bool:
+    return bool(tool.faults)
+
+
 def _unknown_types(declared: Any) -> list[str]:
     names = declared if isinstance(declared, list) else [declared]
     return [name for name in names if isinstance(name, str) and name not in _TYPES]
@@ -118,6 +122,7 @@ def boolean_property(tool: ToolView) -> Iterator[Hit]:
     fix=f"Use one of {', '.join(_TYPES)}. To allow any value, leave `type` out.",
     failing=parameter_example({"type": "str"}),
     passing=parameter_example({"type": "object", "default": {"type": "str"}}),
+    only_if=_has_faults,
 )
 def unknown_type(tool: ToolView) -> Iterator[Hit]:
     for fault in tool.faults:
@@ -139,6 +144,7 @@ def unknown_type(tool: ToolView) -> Iterator[Hit]:
     fix="Correct the keyword, or declare in `$schema` the dialect that the schema is written in.",
     failing=parameter_example({"type": "string", "required": True}),
     passing=parameter_example({"type": "string"}, required=["q"]),
+    only_if=_has_faults,
 )
 def schema_invalid(tool: ToolView) -> Iterator[Hit]:
     for fault in tool.faults:
