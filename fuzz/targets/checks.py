@@ -1,0 +1,35 @@
+"""Every rule, and every renderer of a scan. No rule fails, and the output is well-formed and acts on no terminal."""
+
+from unittest import mock
+
+from fuzz.inputs import as_json, encoded, tool_lists
+from fuzz.outputs import attempt_of, check_output
+from mcpcaliper.checks import assess
+from mcpcaliper.checks.catalog import RULES
+from mcpcaliper.checks.judge import judge
+from mcpcaliper.checks.providers import verdicts
+from mcpcaliper.model.settings import Settings
+from mcpcaliper.model.vocabulary import PROVIDERS
+from mcpcaliper.report.formats import FORMATS
+
+WORDS_FROM = ("checks/schema.py", "checks/dialects.py", "checks/hints.py", "checks/providers/s*.py")
+_FORMATS = (*FORMATS, "html")
+
+
+def seeds():
+    listings = [{"tools": tools, "instructions": "Hello.", "server_info": {"name": "s"}} for tools in tool_lists()]
+    examples = [rule.failing for rule in RULES if "deviations" not in rule.failing]
+    return [seed for seed in encoded(*listings, *examples) if len(seed) < 3000]
+
+
+def run(data):
+    if not isinstance(listing := as_json(data), dict):
+        return
+    with mock.patch.object(assess, "rule_failure", _raise), mock.patch.object(verdicts, "rule_failure", _raise):
+        scan = judge([attempt_of(listing)], Settings(providers=PROVIDERS))
+    check_output(_FORMATS[len(data) % len(_FORMATS)], scan=scan)
+
+
+def _raise(error):
+    """The product makes a note of a rule's failure, and goes on."""
+    raise error

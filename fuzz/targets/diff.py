@@ -1,0 +1,41 @@
+"""The diff and its renderers. A list does not differ from itself, and a witness passes the old schema alone."""
+
+from fuzz.inputs import TOOL, as_json, encoded, field, tool_lists
+from fuzz.outputs import attempt_of, check_output
+from mcpcaliper.contract.compare import compare
+from mcpcaliper.contract.diff import diff_snapshots
+from mcpcaliper.contract.validator import judge_for
+from mcpcaliper.report.formats import FORMATS
+
+WORDS_FROM = ("contract/keywords.py", "contract/constraints.py", "contract/shapes.py", "contract/samples.py")
+
+
+def seeds():
+    def pair(old, new):
+        return {"old": old, "new": new}
+
+    def taking(schema):
+        whole = {"type": "object", "properties": {"a": schema}, "required": ["a"]}
+        return {"tools": [{"name": "t", "inputSchema": whole}]}
+
+    prompts = {"prompts": [{"name": "p", "arguments": [{"name": "a", "required": True}]}], "instructions": "Hello."}
+    giving = {"tools": [{"name": "t", "outputSchema": TOOL["inputSchema"]}]}
+    parameters = TOOL["inputSchema"]["properties"].values()
+    return encoded(
+        *(pair({"tools": tools}, {"tools": tools}) for tools in tool_lists()),
+        *(pair(taking(schema), taking(other)) for schema in parameters for other in (schema, {"type": "boolean"})),
+        pair(prompts, prompts),
+        pair(giving, giving),
+    )
+
+
+def run(data):
+    pair = as_json(data)
+    old, new = (attempt_of(field(pair, side, dict)) for side in ("old", "new"))
+    assert not diff_snapshots("server", new.snapshot, new.snapshot)
+    result = compare([old], [new], ("old", "new"))
+    check_output(FORMATS[len(data) % len(FORMATS)], diff=result)
+    if len(old.snapshot.tools) == len(new.snapshot.tools) == 1:
+        before, after = (field(side.snapshot.tools[0], "inputSchema", dict) for side in (old, new))
+        for witness in (change.witness for change in result.changes if change.witness is not None):
+            assert judge_for(before)(witness) and not judge_for(after)(witness)
