@@ -24,6 +24,8 @@ from mcpcaliper.probe.options import ProbeOptions
 if TYPE_CHECKING:
     from mcpcaliper.probe.stay import Stay
 
+_FIT_ANY_LIMIT = 16  # so many probes fit under any system's usual limit on open files
+
 
 async def probe_all(
     targets: Sequence[Target],
@@ -32,6 +34,10 @@ async def probe_all(
     on_done: Callable[[Attempt], None] | None = None,
 ) -> list[Attempt]:
     """Attempts in the order of `targets`."""
+    if (concurrency := min(concurrency, len(targets))) > _FIT_ANY_LIMIT:
+        from mcpcaliper.probe.descriptors import room_for
+
+        concurrency = room_for(concurrency)
     slots = asyncio.Semaphore(concurrency)
 
     async def one(target: Target) -> Attempt:

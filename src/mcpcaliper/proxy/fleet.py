@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 
 from mcpcaliper.model.snapshot import Snapshot
 from mcpcaliper.model.target import Target
+from mcpcaliper.probe.descriptors import room_for
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.proxy.approvals import Approvals
 from mcpcaliper.proxy.catalog import Catalog, prefixes
@@ -45,6 +46,8 @@ class Fleet:
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Returns at once; the servers start meanwhile. On leaving, all of them have ended."""
+        if (room := room_for(len(self.upstreams))) < len(self.upstreams):
+            self._say(f"The limit on open files may leave room for only {room:,} servers. Raise `ulimit -n`.")
         tasks = [asyncio.create_task(upstream.run()) for upstream in self.upstreams.values()]
         tasks.append(asyncio.create_task(self._await_start()))
         try:

@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import os
 import shutil
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,8 +12,6 @@ from mcpcaliper.study.probing.plan import cores
 
 _TICK_SECONDS = 0.1
 _ORDINARY_LAG_SECONDS = 0.15
-_DESCRIPTORS_PER_PROBE = 4
-_SPARE_DESCRIPTORS = 64
 _RESERVE_BYTES = 4 * 2**20
 
 
@@ -43,23 +40,6 @@ def load_per_core() -> float:
         return os.getloadavg()[0] / (os.cpu_count() or cores())
     except (AttributeError, OSError):
         return 0.0
-
-
-def room_for(probes: int) -> int:
-    """How many of these probes the limit on open files allows, once it is raised as far as needed and allowed."""
-    if sys.platform == "win32":
-        return probes
-    import resource
-
-    needed = _SPARE_DESCRIPTORS + probes * _DESCRIPTORS_PER_PROBE
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if soft == resource.RLIM_INFINITY or soft >= needed:
-        return probes
-    with contextlib.suppress(OSError, ValueError):
-        raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
-        soft = raised
-    return max(1, (soft - _SPARE_DESCRIPTORS) // _DESCRIPTORS_PER_PROBE)
 
 
 def reserve_disk(folder: Path) -> contextlib.ExitStack:

@@ -13,12 +13,12 @@ from mcpcaliper.model.errors import UnfinishedError
 from mcpcaliper.model.study import Run
 from mcpcaliper.model.vocabulary import Outcome
 from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.probe.descriptors import PER_REMOTE, room_for
 from mcpcaliper.store import runs
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.draws import get_draw
 from mcpcaliper.study.probing.coordinator import Coordinator, Watcher, lost
 from mcpcaliper.study.probing.engine import Engine, LocalEngine
-from mcpcaliper.study.probing.machine import room_for
 from mcpcaliper.study.probing.plan import CONCURRENCY, ProbePlan, manifest_of, overruled, sitting_of
 from mcpcaliper.study.probing.work import Pass, last_runs, passes_for
 
@@ -101,7 +101,7 @@ async def _work_through(store: Store, passes: Sequence[Pass], watcher: Watcher) 
 
         engine = ClusterEngine(plan.cluster, tls=plan.cluster_tls)
     else:
-        engine = LocalEngine(room_for(wanted))
+        engine = LocalEngine(room_for(wanted, PER_REMOTE))
         if engine.capacity < wanted:
             watcher.say(f"The limit on open files allows {engine.capacity} at once. Raise it with `ulimit -n`.")
         if any(work.survey.counts["contact"] for work in passes):
