@@ -51,6 +51,15 @@ def test_a_tool_that_may_write_is_neither_offered_nor_called(ask, api, server):
     assert [call.outcome for call in run.calls] == ["not-sent"] * 3 + ["reply"]
 
 
+def test_tools_past_the_providers_limit_are_counted_and_reported(tmp_path, api, server):
+    server.tools += [tool(f"more_{number}") for number in range(130)]
+    with contest(tmp_path, api.base_url, server, schedule=ONCE) as work:
+        summary = answer.STAGE.run(work)
+        [entrant] = stored(ENTRANTS, work)
+    assert (len(api.chats[0].tools), len(entrant.offered), entrant.over_limit) == (128, 128, 3)
+    assert summary.endswith("Tools not offered, past the provider's limit: 3, at 1 of the servers.")
+
+
 def test_a_tool_that_stops_being_read_only_is_not_called(ask, api, server):
     def turn(seen):
         server.tools = [tool("look_up", False)]

@@ -82,7 +82,7 @@ def test_a_servers_page_has_its_evidence(site):
     for part in (
         *("Answer 3", "Grading 2", 'find {"q": "Article 35', "1,234 more bytes were cut", "fresh calls (1) check"),
         *("server’s error Article 35", "What differed", "corrected by a person", "a test bench", "Licence MIT"),
-        *("declared in the registry", "Provider verdicts", "Run 1 to run 2"),
+        *("declared in the registry", "Provider verdicts", "Run 1 to run 2", "from the end of the list: 7."),
     ):
         assert part in text
     assert "model-labelled" in server_page(site, "best").text

@@ -158,7 +158,7 @@ def _contest(store, config, survey, now, text, stages, asked):
     for key, (category, scores) in GRADED.items():
         endpoint = Endpoint(url=f"https://{key}.example/mcp", provenance="registry")
         entrant = Entrant(
-            server=key, name=f"org.example/{key}", category=category, endpoint=endpoint, offered=("find",)
+            server=key, name=f"org.example/{key}", category=category, endpoint=endpoint, offered=("find",), over_limit=7
         )
         journal.ENTRANTS.put(store, contest.id, key, entrant)
         for run in range(3):

@@ -44,6 +44,8 @@ class Entrant:
     endpoint: Endpoint
     offered: tuple[str, ...] = ()
     """The tools that the models may call."""
+    over_limit: int = 0
+    """How many more they might have called, had the provider taken that many."""
     left_out: Unranked | None = None
 
 

@@ -71,14 +71,16 @@ class _Contest:
 
     async def _enter(self, entrant: Entrant, caller: Caller) -> tuple[Entrant, Offer]:
         snapshot, allowed = await caller.listing(), self.work.config.server(entrant.name).allow_tools
-        tools = callable_tools(snapshot.tools, allowed)[: most("tool-count", dialect(self.setting))]
+        permitted = callable_tools(snapshot.tools, allowed)
+        tools = permitted[: most("tool-count", dialect(self.setting))]
         left_out = None
         if not snapshot.tools:
             left_out = Unranked(code="no-tools", basis="Its list of tools is empty.")
         elif not tools:
             basis = f"No tool is marked read-only, of {len(snapshot.tools):,} listed."
             left_out = Unranked(code="no-read-only-tools", basis=basis)
-        entrant = replace(entrant, offered=tuple(tool["name"] for tool in tools), left_out=left_out)
+        offered = tuple(tool["name"] for tool in tools)
+        entrant = replace(entrant, offered=offered, over_limit=len(permitted) - len(tools), left_out=left_out)
         offer = Offer(tools=tuple(tools), allowed=allowed, server_info=snapshot.server_info)
         ENTRANTS.put(self.work.store, self.work.round.id, entrant.server, entrant)
         OFFERS.put(self.work.store, self.work.round.id, entrant.server, offer)
@@ -152,11 +154,15 @@ def _run(work: Work) -> str:
         with open_model(work, contest.setting) as model:
             asyncio.run(for_each_server(work, due, contest.terms.caps, partial(contest.question, model)))
     failed = [bool(transcript.failure) for transcript in TRANSCRIPTS.values(store, round_)]
-    left_out = sum(bool(entrant.left_out) for entrant in ENTRANTS.values(store, round_))
-    return (
+    entered = list(ENTRANTS.values(store, round_))
+    left_out = sum(bool(entrant.left_out) for entrant in entered)
+    summary = (
         f"Servers: {len(entrants) - left_out:,} questioned, {left_out:,} left out. "
         f"Answers: {failed.count(False):,} given, {failed.count(True):,} spoilt by the model."
     )
+    if cut := [entrant.over_limit for entrant in entered if entrant.over_limit]:
+        summary += f" Tools not offered, past the provider's limit: {sum(cut):,}, at {len(cut):,} of the servers."
+    return summary
 
 
 STAGE = Stage(_plan, _run)
