@@ -20,7 +20,7 @@ _is_foreign = _endings(
 # The keys are data, and are written `*`.
 _is_keyed_by_data = _endings(
     "outcomes|ours|kinds|causes|listed_by_kind|platforms|milliseconds|transports|protocols|rules|histogram|no_answer",
-    r"refusals\.[\w-]+\.[\w-]+|grades\.\w+|filter\.\w+|equal_size\.corpora",
+    r"refusals|refusals\.\*\.[\w-]+|grades\.\w+|filter\.\w+|equal_size\.corpora",
     "ecosystem|package_transport|remote_type|status|schema_revision|tallies.deployment",
     "parts|changes|classes|withheld|not_searched|excluded_by_reason|questions",
 )
