@@ -98,8 +98,8 @@ def test_ctrl_c_in_a_scan_leaves_no_server_and_the_old_result(tmp_path):
 
 
 @posix
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 3)])
-def test_a_stopped_probe_says_how_to_go_on(tmp_path, number, code):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_probe_says_how_to_go_on(tmp_path, number):
     os.mkfifo(tmp_path / "held")
     (tmp_path / "frame.txt").write_text("-- sh -c 'exec sleep 600 3>held'\n")
     with contextlib.chdir(tmp_path):

@@ -63,10 +63,14 @@ def main(arguments: Sequence[str]) -> int:
     except (Exception, BaseExceptionGroup) as error:
         from mcpcaliper.cli.output import warn
 
-        if isinstance(error, click.Abort) or was_interrupted(error):
-            warn(f"Interrupted: {error}" if isinstance(error, UnfinishedError) else "Interrupted.")
+        interrupted = isinstance(error, click.Abort) or was_interrupted(error)
+        if isinstance(error, UnfinishedError):  # the stage stopped in good order, whatever stopped it
+            warn(f"{'Interrupted' if interrupted else 'Error'}: {error}")
+            return 3
+        if interrupted:
+            warn("Interrupted.")
             return 130
-        if not isinstance(error, InputError | UnfinishedError):
+        if not isinstance(error, InputError):
             raise
         warn(f"Error: {error}")
-        return 2 if isinstance(error, InputError) else 3
+        return 2
