@@ -67,6 +67,13 @@ def test_the_cache_is_reused_repaired_and_optional(tmp_path, monkeypatch):
     assert vocabulary("cl100k_base") == tokens
     assert cache.read_bytes() == sound
 
+    other = tmp_path / "other"
+    other.write_text("kept")
+    cache.unlink()
+    cache.symlink_to(other)
+    assert vocabulary("cl100k_base") == tokens
+    assert (other.read_text(), cache.read_bytes()) == ("kept", sound)
+
     monkeypatch.setenv("XDG_CACHE_HOME", str(cache))  # a file, so nothing can be written below it
     assert vocabulary("cl100k_base") == tokens
 

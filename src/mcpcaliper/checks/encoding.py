@@ -5,7 +5,6 @@ import contextlib
 import hashlib
 import importlib.util
 import itertools
-import os
 import re
 import threading
 from collections.abc import Iterable
@@ -158,11 +157,9 @@ def _cache_file(name: Tokenizer) -> Path | None:
 
 
 def _store(cache: Path, joined: bytes) -> None:
-    draft = cache.with_suffix(f".{os.getpid()}.tmp")
-    try:
+    from mcpcaliper.model.atomic import write_atomically
+
+    with contextlib.suppress(OSError):
         cache.parent.mkdir(parents=True, exist_ok=True)
-        draft.write_bytes(joined)
-        draft.replace(cache)
-    except OSError:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+        cache.unlink(missing_ok=True)  # it is damaged, and if it is a link we must not write through it
+        write_atomically(cache, joined)
