@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from mcpcaliper.checks.providers.agreement import attribute, call_outcome, disagreement, rule_for_message, valid_call
+from mcpcaliper.checks.providers.agreement import attribute, call_outcome, disagreement
 from mcpcaliper.model.answer import VERDICTS, ToolCall
 
 BARE = "Request contains an invalid argument."
@@ -37,7 +37,7 @@ def test_only_two_certain_verdicts_disagree():
     ],
 )
 def test_a_message_names_its_rule(provider, message, rule):
-    assert rule_for_message(provider, message) == rule
+    assert attribute(provider, message, {}) == (((rule,), "message") if rule else ((), None))
 
 
 def test_the_message_comes_first_and_the_prediction_only_where_it_is_bare():
@@ -64,7 +64,6 @@ def test_the_message_comes_first_and_the_prediction_only_where_it_is_bare():
 def test_a_call_is_checked_against_its_tool(schema, name, arguments, outcome):
     tools, call = [7, {"name": "a", "inputSchema": schema}], ToolCall(name=name, arguments=arguments)
     assert call_outcome(tools, [call]) == outcome
-    assert valid_call(tools, call) == (outcome == "valid")
 
 
 def test_a_reference_is_not_fetched(tmp_path):

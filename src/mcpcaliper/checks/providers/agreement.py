@@ -43,11 +43,6 @@ def disagreement(predicted: ProviderVerdict, verdict: Verdict) -> Disagreement |
     return "false-alarm" if (predicted, verdict) == ("refused", "accepted") else None
 
 
-def rule_for_message(provider: str, message: str | None) -> str | None:
-    """Our rule whose known API message this is. Of several that share it, the most general."""
-    return next(iter(_rules_for_message(provider, message or "")), None)
-
-
 def attribute(
     provider: str, message: str | None, predicted: Mapping[str, ProviderVerdict]
 ) -> tuple[tuple[str, ...], Basis | None]:
@@ -62,11 +57,6 @@ def attribute(
         certain = [rule for rule, verdict in predicted.items() if verdict == "refused"]
         return tuple(sorted(certain or predicted)), "prediction"
     return (), None
-
-
-def valid_call(tools: Iterable[Any], call: ToolCall) -> bool:
-    """Whether the call is known to be valid. `call_outcome` tells an invalid one from one that was not checked."""
-    return call_outcome(tools, [call]) == "valid"
 
 
 def call_outcome(tools: Iterable[Any], calls: Iterable[ToolCall]) -> CallOutcome:
