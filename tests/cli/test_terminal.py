@@ -109,7 +109,7 @@ def test_a_stopped_probe_says_how_to_go_on(tmp_path, number):
         process.send_signal(number)
         read_until("Stopping.")
         process.send_signal(number)
-        assert (process.wait(), held.read()) == (code, "")
+        assert (process.wait(), held.read()) == (3, "")
         assert "Traceback" not in read_until("Run `study probe` again")
 
 
