@@ -117,3 +117,13 @@ def test_two_secret_keys_stay_two():
 def test_odd_values_are_accepted():
     redactor = stdio("http://[", "{", KEY="abc\ud800defgh", EMPTY="", DEEP="[" * 5000, AUTH="Basic é")
     assert redactor.text("abc\ud800defgh!") == "[redacted]!"
+
+
+def test_assignments_inside_one_another_do_not_each_become_a_secret():
+    # A registry entry chooses a package's arguments, so their cost must not grow with the square of their length.
+    short, long = (stdio("KEY=" * count + SECRET) for count in (21, 420))
+
+    assert len(long._anywhere) == len(short._anywhere)
+    assert SECRET not in long.text("KEY=" * 420 + SECRET)
+    assert stdio(f"KEY=TOKEN={SECRET}").text(f"got {SECRET}") == "got [redacted]"
+    assert stdio("KEY=" * 20 + f"'{SECRET}'").text(f"got {SECRET}") == "got [redacted]"

@@ -51,6 +51,8 @@ _KEY_PREFIX = (
 _PIECE = 16  # this much of a generated secret cannot occur by chance
 _LONG_RUN = rf"[\w+/-]{{{_PIECE},}}"
 _URL = r"(?<![\w+.-])[A-Za-z][\w+.-]*://\S+"
+_VALUE = r""""([^"]*)"|'([^']*)'|([^\s;&'"]+)"""
+_MAX_NESTING = 4
 
 
 def _words(name: str) -> list[str]:
@@ -316,10 +318,20 @@ def _embedded(text: str) -> Iterator[_Named]:
         yield from _in_url(url.rstrip("'\""))
     yield from (("secret", key) for key in re.findall(_KEY_PREFIX, text) if not key.islower() or _is_random(key))
     yield from (("secret", key) for key in re.findall(r"(?i)\bbearer +([^\s'\"]+)", text))
-    assignment = r"""(?<![\w-])(?=(--[\w-]+ +(?!-)|[\w-]+=)(?:"([^"]*)"|'([^']*)'|([^\s;&'"]+)))"""
-    for name, *values in re.findall(assignment, text):
-        if looks_secret(name):
-            yield "secret", "".join(values)
+    yield from _assigned(text)
+
+
+def _assigned(text: str) -> Iterator[_Named]:
+    """`KEY=KEY=KEY=…` is one secret and its first few tails. All of them would cost the square of its length."""
+    covered = depth = 0
+    for name in re.finditer(r"(?<![\w-])(?:--[\w-]+ +(?!-)|[\w-]+=)", text):
+        if not looks_secret(name[0]):
+            continue
+        depth = depth + 1 if name.end() < covered else 0
+        quoted = text.startswith(("'", '"'), name.end())  # may reach past the value around it
+        if (depth < _MAX_NESTING or quoted) and (value := re.compile(_VALUE).match(text, name.end())):
+            covered = max(covered, value.end())
+            yield "secret", "".join(value.groups(""))
 
 
 def _in_url(url: str) -> Iterator[_Named]:

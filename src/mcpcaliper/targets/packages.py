@@ -1,5 +1,6 @@
 """Packages as people type them, and what the command line adds to them."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -69,7 +70,8 @@ def joined(first: Grants | None, second: Grants | None) -> Grants:
 
 def parse_mount(text: str) -> Mount:
     """`PATH`, `PATH:ro` or `PATH:rw`."""
-    path = Path(re.sub(r":r[ow]$", "", text)).expanduser()
-    if not text or not path.exists():
+    # Path's own methods raise for an unknown user, and for a name that is too long.
+    path = Path(os.path.expanduser(re.sub(r":r[ow]$", "", text)))  # noqa: PTH111
+    if not text or not os.path.exists(path):  # noqa: PTH110
         raise InputError(f"--mount: there is no {path}")
     return Mount(path=str(path.resolve()), writable=text.endswith(":rw"))

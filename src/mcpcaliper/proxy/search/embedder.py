@@ -1,5 +1,6 @@
 """An ONNX sentence-embedding model, from Hugging Face or a folder."""
 
+import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -56,8 +57,9 @@ class Embedder:
 
 
 def _files(model: str) -> tuple[Path, Path]:
-    folder = Path(model).expanduser()
-    if folder.is_dir():
+    # Path's own methods raise for an unknown user, and for a name that is too long.
+    folder = Path(os.path.expanduser(model))  # noqa: PTH111
+    if os.path.isdir(folder):  # noqa: PTH112
         weights = next((folder / name for name in _WEIGHTS if (folder / name).is_file()), None)
         if weights is None or not (folder / _TOKENIZER).is_file():
             raise InputError(f"--model: {model} must hold {_TOKENIZER}, and {' or '.join(_WEIGHTS)}")
