@@ -11,11 +11,12 @@ from fuzz.inputs import ROOT
 _ODD_TEXTS = (
     *("", " ", "\0", "\n", "\r", "\x1b[2J", "\x9b", "\ud800", "\u202e", "\u2028", "\ufeff", "\uffff", "\U000e0041"),
     *("é", "한", "İ", "ß", "²", "٣", "℀", "%", "%zz", "~", "[", "]]>", "(", "\\", "{x}", "${X}", "#", "#/", "xn--"),
-    *("http://[", ":99999", "9" * 5000, "a" * 300, "<script>"),
+    *("http://[", ":99999", "9" * 5000, "a" * 300, "<script>", "<![a", "//["),
 )
 _ODD_VALUES = (None, True, False, 0, -1, 1, 2, 0.5, 1e308, -1e308, 5e-324, 2**31, 2**63, 10**400, [], {}, [[]], [{}])
 _REPEATS = (*[2] * 8, *[3] * 4, *[10] * 4, 100, 100, 1000, 20_000)
 _LARGE = 6000
+_EDGE = re.compile(r"\b|(?<=[\"'])")
 
 
 def words_in(patterns):
@@ -89,6 +90,8 @@ class Mutator:
 
     def _text(self, text, random):
         start = random.randint(0, len(text))
+        if random.random() < 0.5:  # where a word begins or ends
+            start = edge.start() if (edge := _EDGE.search(text, start)) else 0
         end, way = start + random.choice((0, 1, 1, 2, 4, 12)), random.randrange(8)
         if way == 0:
             return self._word(random)

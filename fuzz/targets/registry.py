@@ -51,7 +51,8 @@ def run(data):
     with suppress(InputError):
         list(Dump(written("dump.json", data)).rows())
     with suppress(pypi_index.InstallError):
-        pypi_index._parse_listing("https://example.org/simple/a/", data)
+        for link in pypi_index._parse_listing("https://example.org/simple/a/", data):
+            assert all(isinstance(text, str | None) for text in (link.requires_python, link.sha256, link.uploaded_at))
     value = as_json(data)
     github._hit(value)
     with suppress(github.GitHubError):

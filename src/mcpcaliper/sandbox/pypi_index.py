@@ -63,25 +63,30 @@ class _Anchors(HTMLParser):
 
 
 def _parse_listing(page: str, body: bytes) -> list[Link]:
-    if not body.lstrip().startswith(b"{"):
-        anchors = _Anchors(page)
-        anchors.feed(body.decode(errors="replace"))
-        return anchors.links
     try:
+        if not body.lstrip().startswith(b"{"):
+            anchors = _Anchors(page)
+            anchors.feed(body.decode(errors="replace"))
+            return anchors.links
         return [
             Link(
                 filename=str(file["filename"]),
                 page=page,
                 href=str(file["url"]),
-                requires_python=file.get("requires-python"),
+                requires_python=_text(file.get("requires-python")),
                 yanked=bool(file.get("yanked")),
-                sha256=file.get("hashes", {}).get("sha256"),
-                uploaded_at=file.get("upload-time"),
+                sha256=_text(file.get("hashes", {}).get("sha256")),
+                uploaded_at=_text(file.get("upload-time")),
             )
             for file in json.loads(body)["files"]
         ]
-    except (ValueError, LookupError, TypeError, AttributeError):
+    # `AssertionError` is how the HTML parser refuses a declaration.
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, AssertionError):
         raise _fault(page, "its list of files is malformed") from None
+
+
+def _text(value: object) -> str | None:
+    return str(value) if value else None
 
 
 def _is_remote(location: str) -> bool:
@@ -133,7 +138,10 @@ class Index:
         return [link for page in pages for link in await page]
 
     async def download(self, link: Link, path: Path) -> None:
-        url = urljoin(link.page, link.href)
+        try:
+            url = urljoin(link.page, link.href)
+        except ValueError:
+            raise _fault(link.page, f"its link to {link.filename} is malformed") from None
         if _is_remote(url):
             with path.open("wb") as file:
                 if not await self._get(url, file, {"Accept-Encoding": "identity"}):
