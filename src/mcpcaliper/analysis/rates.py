@@ -45,6 +45,11 @@ class Rate:
         return percent(self.count, self.total)
 
 
+def share(count: int, total: int) -> Rate:
+    """Of independent units."""
+    return Rate(count=count, total=total, unit="servers", interval=share_interval(count, total))
+
+
 class _Party(NamedTuple):
     kind: Literal["publisher", "server"]
     name: str
@@ -92,7 +97,7 @@ class ServerRates:
 
     def _rate(self, labelled: "array[int]", totals: Any) -> Rate:
         count, total = len(labelled), len(self._servers)
-        rate = Rate(count=count, total=total, unit="servers", interval=share_interval(count, total))
+        rate = share(count, total)
         if count < _MIN_UNITS and totals.max() < _MIN_PART_OF_TOTAL * total:
             return rate
         return _with_dominant(rate, _largest(self._publishers, _by_publisher(self._publishers, labelled), totals))

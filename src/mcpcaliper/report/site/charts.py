@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from mcpcaliper.analysis.distributions import Distribution
-from mcpcaliper.analysis.intervals import share_interval
-from mcpcaliper.analysis.rates import Rate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +25,3 @@ def bins(spread: Distribution) -> list[Bin]:
         found.append(Bin(least=least, most=following - 1, count=count, height=round(100 * count / fullest, 1)))
         least = following
     return found
-
-
-def share(count: int, total: int) -> Rate:
-    """Of independent units."""
-    return Rate(count=count, total=total, unit="servers", interval=share_interval(count, total))

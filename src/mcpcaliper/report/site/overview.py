@@ -1,8 +1,9 @@
 """The site's first page: a run's figures, each with its denominator, interval and date."""
 
+from mcpcaliper.analysis.rates import share
 from mcpcaliper.analysis.redundancy import measure
 from mcpcaliper.checks import catalog
-from mcpcaliper.report.site.charts import bins, share
+from mcpcaliper.report.site.charts import bins
 from mcpcaliper.report.site.context import Site
 from mcpcaliper.report.site.method import write_method
 from mcpcaliper.report.site.paths import server_path

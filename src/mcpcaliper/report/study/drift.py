@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from mcpcaliper.analysis.intervals import percent, share_interval
+from mcpcaliper.analysis.rates import share
 from mcpcaliper.model.study import Run
 from mcpcaliper.report.change_document import change_fields
 from mcpcaliper.report.changes import label
 from mcpcaliper.report.document import FORMAT
 from mcpcaliper.report.layout import Column, Page, Span, Text, clip, plural
+from mcpcaliper.report.study.rates import rate_fields
 from mcpcaliper.study.drift import Drift, Step
 
 _SERVERS_SHOWN = 20
@@ -23,7 +24,7 @@ def drift_document(drift: Drift) -> dict[str, Any]:
         "comparable": drift.comparable,
         "changed": len(drift.steps),
         "excluded": sum(drift.excluded.values()),
-        "rate": _rate(len(drift.steps), drift.comparable),
+        "rate": rate_fields(share(len(drift.steps), drift.comparable)) if drift.comparable else None,
         "by_class": drift.by_class,
         "excluded_by_reason": dict(drift.excluded),
         "seconds_between": between and dict(zip(("least", "median", "greatest"), between, strict=True)),
@@ -39,14 +40,6 @@ def drift_document(drift: Drift) -> dict[str, Any]:
 
 def _run(run: Run) -> dict[str, Any]:
     return {"run": run.id, "draw": run.draw, "started_at": run.started_at, "finished_at": run.finished_at}
-
-
-def _rate(count: int, total: int) -> dict[str, Any] | None:
-    if not total:
-        return None
-    interval = share_interval(count, total)
-    bounds = {"low": round(100 * interval.low, 6), "high": round(100 * interval.high, 6), "method": interval.method}
-    return {"count": count, "total": total, "percent": percent(count, total), "interval": bounds}
 
 
 def _step(step: Step) -> dict[str, Any]:
@@ -70,10 +63,11 @@ def drift_text(drift: Drift, *, width: int, color: bool, verbose: bool) -> str:
         least, median, greatest = map(duration, between)
         page.row("Between", f"{median} at the median", Span(f"{least} to {greatest}", "faint"))
     page.row("Comparable", plural(drift.comparable, "server"))
-    if rate := _rate(len(drift.steps), drift.comparable):
-        low, high = rate["interval"]["low"], rate["interval"]["high"]
+    if drift.comparable:
+        rate = share(len(drift.steps), drift.comparable)
+        low, high = 100 * rate.interval.low, 100 * rate.interval.high
         interval = f"95% interval {low:.1f} to {high:.1f}%" if drift.steps else f"at most {high:.2f}% (95%, one-sided)"
-        page.row("Changed", Span(f"{len(drift.steps):,} ({rate['percent']}%)", "strong"), interval)
+        page.row("Changed", Span(f"{len(drift.steps):,} ({rate.percent}%)", "strong"), interval)
     if drift.steps:
         page.row("", *(f"{count:,} {class_}" for class_, count in drift.by_class.items()))
     page.row("Excluded", plural(sum(drift.excluded.values()), "server"))

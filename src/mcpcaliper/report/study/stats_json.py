@@ -8,6 +8,7 @@ from mcpcaliper.analysis.intervals import ALPHA, RESAMPLES, SEED
 from mcpcaliper.analysis.rates import Rate
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.report.document import FORMAT
+from mcpcaliper.report.study.rates import rate_fields
 from mcpcaliper.study.stats.answer_records import ModelAnswers, Unexplained
 from mcpcaliper.study.stats.records import Comparison, Contents, Declarations, Reach, Statistics
 
@@ -187,17 +188,10 @@ def _table(value: Mapping[str, Any] | Rate | Distribution) -> dict[str, Any]:
 
 
 def _rate(rate: Rate) -> dict[str, Any]:
-    interval, dominant = rate.interval, rate.dominant
+    dominant = rate.dominant
     return {
-        "count": rate.count,
-        "total": rate.total,
+        **rate_fields(rate),
         "unit": rate.unit,
-        "percent": rate.percent,
-        "interval": {
-            "low": round(100 * interval.low, 6),
-            "high": round(100 * interval.high, 6),
-            "method": interval.method,
-        },
         "dominant": dominant
         and {
             "kind": dominant.kind,
