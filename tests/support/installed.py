@@ -81,17 +81,19 @@ def probe_a_study(product):
     """Leaves the folder `study`, with one run of two real servers."""
     commands = [shlex.join(servers.command(key)) for key in ("memory", "sequential-thinking")]
     (product.work / "frame.txt").write_text("".join(f"-- {command}\n" for command in commands))
-    product.run("study", "draw", "study", "--frame-file", "frame.txt", "--seed", "1")
-    assert product.run("study", "probe", "study", "--yes", "--format", "json").json["outcomes"]["listed"] == 2
+    counted = product.run("study", "run", "study", "--frame-file", "frame.txt", "--yes", "--format", "json").json
+    assert counted["outcomes"]["listed"] == 2
 
 
 def use_the_study_extra(product):
-    assert product.run("study", "stats", "study", "--format", "json").json["drawn"] == 2
-    assert product.run("redundancy", "study", "--format", "json").json["raw"] == 10
+    """On the sample servers, which have to be in the package."""
+    made = product.run("study", "sample", "samples", "--lang", "ko", "--format", "json").json
+    listed = [server["id"] for server in made["servers"] if server["outcome"] == "listed"]
+    site = product.work / made["site"]
+    pages = "".join(page.read_text("utf-8") for page in site.rglob("*.html"))
+    assert listed and all(name in pages for name in listed)
+    assert 'lang="ko"' in pages and list(site.rglob("*.css"))
 
+    assert product.run("redundancy", "study", "--format", "json").json["raw"] == 10
     product.run("study", "export", "study", "--to", "rows.parquet")
     assert (product.work / "rows.parquet").read_bytes().startswith(b"PAR1")
-
-    product.run("study", "site", "study", "--out", "site")
-    assert any("read_graph" in page.read_text("utf-8") for page in (product.work / "site").rglob("*.html"))
-    assert list((product.work / "site").rglob("*.css"))
