@@ -20,6 +20,7 @@ from mcpcaliper.sandbox.canaries import CANARY_LIMITS
 from mcpcaliper.sandbox.choose import choose_sandbox
 from mcpcaliper.sandbox.early import DEFAULT_LIMITS
 from mcpcaliper.sandbox.installed import InstallError
+from mcpcaliper.sandbox.memory_file import memory_file
 from mcpcaliper.sandbox.steps import run_inside
 from mcpcaliper.sandbox.typed import typed_job
 from mcpcaliper.sandbox.workspace import workspace
@@ -232,3 +233,13 @@ def test_it_holds_for_an_ordinary_user():
         ended = subprocess.run([*as_user, "-c", script], cwd=folder, env={"PATH": "/usr/bin"}, capture_output=True)
     verdicts = json.loads(ended.stdout or pytest.fail(ended.stderr.decode()))
     assert set(verdicts.values()) == {"held"}, verdicts
+
+
+@pytest.mark.parametrize("inheritable", [False, True])
+def test_a_python_built_without_memfd_create_still_keeps_files_in_memory(monkeypatch, inheritable):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+
+    with open(memory_file("plan", inheritable=inheritable), "rb") as file:
+        assert Path(f"/proc/self/fd/{file.fileno()}").readlink().name.startswith("memfd:plan")
+        assert os.get_inheritable(file.fileno()) == inheritable
+    assert shell("echo confined").stdout == "confined\n"

@@ -8,6 +8,7 @@ import os
 import sys
 
 from mcpcaliper.sandbox import runtimes
+from mcpcaliper.sandbox.memory_file import memory_file
 from mcpcaliper.sandbox.paths import links_on_the_way, within
 
 TYPE_CHECKING = False  # `typing` is slow to load
@@ -125,7 +126,7 @@ class Handover:
 
     def __init__(self, plan: "dict[str, Any]") -> None:
         self.plan = plan
-        self._descriptors = [os.memfd_create(name) for name in ("plan", "breach")]
+        self._descriptors = [memory_file(name) for name in ("plan", "breach")]
         with open(self._descriptors[0], "wb", closefd=False) as file:
             marshal.dump(plan, file)
         root = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))

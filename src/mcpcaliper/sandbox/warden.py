@@ -15,6 +15,7 @@ import select
 import time
 
 from mcpcaliper.sandbox import seccomp
+from mcpcaliper.sandbox.memory_file import memory_file
 from mcpcaliper.sandbox.watchdog import Watchdog
 
 TYPE_CHECKING = False
@@ -134,7 +135,7 @@ def _become_bwrap(plan: "dict[str, Any]", drop: bool, descriptors: dict[str, int
 
 
 def _readable(content: bytes) -> str:
-    descriptor = os.memfd_create("bwrap", 0)
+    descriptor = memory_file("bwrap", inheritable=True)
     os.pwrite(descriptor, content, 0)
     return str(descriptor)
 
