@@ -4,7 +4,7 @@ import contextlib
 
 from mcpcaliper.index.config import IndexConfig
 from mcpcaliper.index.stage import Work
-from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.store.database import open_study
 from mcpcaliper.store.rounds import add_round, all_rounds
 

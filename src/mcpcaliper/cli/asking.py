@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +17,7 @@ from mcpcaliper.llm.interface import AccessError, NotTakenError, Service, Unconf
 from mcpcaliper.llm.question import CONTROL, as_published
 from mcpcaliper.llm.services import open_service
 from mcpcaliper.model.answer import Answer, DatedAnswer
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.finding import Finding
 from mcpcaliper.model.hashes import sha256
 from mcpcaliper.model.target import Target, UnmeasuredTarget
@@ -42,7 +42,7 @@ class _Model:
                     provider=choice.provider,
                     model=choice.model,
                     settings=self.service.settings,
-                    answered_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+                    answered_at=utc_now(),
                     answer=answer,
                 ),
                 predicted=predicted,

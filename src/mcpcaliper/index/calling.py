@@ -12,10 +12,10 @@ from typing import Any, Literal
 from mcpcaliper.index.config import Caps
 from mcpcaliper.index.evidence import Call, Entrant
 from mcpcaliper.index.stage import Work
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.jsontext import compact
 from mcpcaliper.model.snapshot import Snapshot, tool_name
 from mcpcaliper.model.target import HttpTarget
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.proxy.errors import ProxyError, UnavailableError
 from mcpcaliper.proxy.upstream import Upstream

@@ -13,7 +13,7 @@ from mcpcaliper.index.journal import Kind
 from mcpcaliper.index.listings import Repository
 from mcpcaliper.index.stage import Work
 from mcpcaliper.index.web import open_web
-from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.model.clock import utc_now
 
 __all__ = ["PAGE_SIZE", "GitHub", "GitHubClosedError", "GitHubError", "Hit", "SearchPage", "open_github"]
 

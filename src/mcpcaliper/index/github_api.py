@@ -10,9 +10,9 @@ from typing import Any
 import httpx2
 
 from mcpcaliper.index.web import Answer, NoAnswerError, Web, WebError
+from mcpcaliper.model.clock import retry_after
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.secrets import Redactor
-from mcpcaliper.wire.http_client import retry_after
 
 _TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN")
 _MAX_WAIT = 300.0

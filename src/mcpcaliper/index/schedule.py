@@ -11,8 +11,8 @@ from mcpcaliper.index.due import Task, due, last_round, measured_survey, note_en
 from mcpcaliper.index.readiness import check_ready, why_no_contest
 from mcpcaliper.index.stage import Stage, Work
 from mcpcaliper.index.stages import CONTEST, SITE, STAGES, SURVEY, stages_of
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError, UnfinishedError, was_interrupted
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.rounds import Round, RoundKind, add_round, set_finished
 

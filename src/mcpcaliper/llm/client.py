@@ -14,6 +14,7 @@ from mcpcaliper.llm.bodies import decode
 from mcpcaliper.llm.faults import Fault, read_fault
 from mcpcaliper.llm.interface import AccessError, Json, NotTakenError, UnconfirmedError
 from mcpcaliper.model.answer import Answer, ModelChoice, ToolCall
+from mcpcaliper.model.clock import retry_after
 
 T = TypeVar("T")
 
@@ -98,7 +99,7 @@ class Client(ABC):
             response = getattr(cause, "response", None)
             if isinstance(response, httpx2.Response) and response.is_error:
                 fault = self.fault(_body_of(response), response.status_code)
-                return FaultError(replace(fault, retry_after=_retry_after(response)))
+                return FaultError(replace(fault, retry_after=retry_after(response.headers)))
         reason = next((cause for cause in causes if isinstance(cause, httpx2.RequestError)), error)
         words = self.access.redactor.text(str(reason))[:300] or type(reason).__name__
         if isinstance(reason, _NEVER_SENT):
@@ -117,8 +118,3 @@ def _body_of(response: httpx2.Response) -> Any:
         return decode(response.content)
     except httpx2.ResponseNotRead:
         return None
-
-
-def _retry_after(response: httpx2.Response) -> float | None:
-    value = response.headers.get("retry-after", "")
-    return float(value) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value) else None

@@ -1,9 +1,9 @@
 """Making the record of an attempt. The user's secrets are taken out here."""
 
-import time
 from dataclasses import replace
 
 from mcpcaliper.model.attempt import Attempt, States
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.secrets import Redactor
 from mcpcaliper.model.snapshot import Snapshot, tool_name
 from mcpcaliper.model.target import DisabledTarget, SavedTarget, ToolFilter, UnmeasuredTarget
@@ -11,10 +11,6 @@ from mcpcaliper.model.vocabulary import Liveness, State
 from mcpcaliper.probe.failure import Failure
 
 _MAX_LINE = 500
-
-
-def utc_now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def known_attempt(target: SavedTarget | UnmeasuredTarget) -> Attempt:

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
+from mcpcaliper.model.clock import retry_after
 from mcpcaliper.model.target import HttpTarget
 from mcpcaliper.probe.failure import Failure, explain_error
 from mcpcaliper.wire.failures import ConnectError, StatusError, WireError
-from mcpcaliper.wire.http_client import retry_after
 from mcpcaliper.wire.login import Login
 from mcpcaliper.wire.remote import HttpConnection
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.secrets import Redactor
 from mcpcaliper.model.target import (
     HttpTarget,
@@ -17,7 +18,7 @@ from mcpcaliper.model.target import (
     Target,
     UnmeasuredTarget,
 )
-from mcpcaliper.probe.attempts import known_attempt, safe_line, utc_now
+from mcpcaliper.probe.attempts import known_attempt, safe_line
 from mcpcaliper.probe.conversation import converse, converse_with_oauth
 from mcpcaliper.probe.options import ProbeOptions
 

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import httpx2
 
+from mcpcaliper.model.clock import retry_after
 from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.jsontext import Parser, TooDeepError
@@ -18,7 +19,7 @@ from mcpcaliper.targets.typed import http_target
 from mcpcaliper.wire.addresses import AddressPolicy
 from mcpcaliper.wire.failures import BrokenReplyError, WireError
 from mcpcaliper.wire.http_body import chunks, read_all
-from mcpcaliper.wire.http_client import HttpClient, retry_after
+from mcpcaliper.wire.http_client import HttpClient
 
 _MAX_REPLY_BYTES = 8 * MIB
 _PAUSES = (0.25, 0.5, 1.0)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from mcpcaliper.analysis.draw import sample
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.study import Draw
 from mcpcaliper.model.version import VERSION
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.store.database import Store, storable
 from mcpcaliper.store.draws import add_draw, all_draws
 from mcpcaliper.store.frames import StoredFrame, add_frame, find_frame, frame_members, movement

@@ -3,17 +3,16 @@
 import asyncio
 import base64
 import contextlib
-import email.utils
 import errno
 import functools
 import os
 import ssl
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 
 import httpcore2
 import httpx2
 
+from mcpcaliper.model.clock import retry_after
 from mcpcaliper.model.deviation import DeviationLog
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.wire.addresses import AddressPolicy, GuardedBackend
@@ -218,19 +217,6 @@ class HttpClient:
 
     def _record(self, line: str) -> None:
         self.trail = [*self.trail[-19:], line]
-
-
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that a `Retry-After` header asks for, given as a number or as a date."""
-    value = headers.get("retry-after", "").strip()
-    if not value:
-        return None
-    if value.isascii() and value.replace(".", "", 1).isdigit():
-        return float(value[:12])
-    try:
-        return max(0.0, email.utils.parsedate_to_datetime(value).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        return None
 
 
 def _check_redirect(source: httpx2.URL, destination: httpx2.URL) -> httpx2.URL:

@@ -22,8 +22,8 @@ from mcpcaliper.index.talking import (
     for_each_server,
     host_of,
 )
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.proxy.rewrite import Rewritten
 from mcpcaliper.proxy.rewrite.names import most
 

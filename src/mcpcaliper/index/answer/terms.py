@@ -7,7 +7,7 @@ from mcpcaliper.index.config import ModelSetting
 from mcpcaliper.index.evidence import Entrant, Terms
 from mcpcaliper.index.journal import ENRICHED, ENTRANTS, LABELS, MEASURED, TERMS, TRANSCRIPTS, Kind
 from mcpcaliper.index.stage import Work
-from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.model.clock import utc_now
 
 SCALE = {
     "accuracy": (

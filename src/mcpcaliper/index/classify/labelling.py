@@ -9,8 +9,8 @@ from mcpcaliper.index.filter.sieve import Sieve, text_of
 from mcpcaliper.index.filter.terms import Terms
 from mcpcaliper.index.listings import Label, Listing
 from mcpcaliper.llm.conversation import Prompt
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.hashes import sha256
-from mcpcaliper.probe.attempts import utc_now
 
 _LONGEST_FIELD = 2_000
 _LONGEST_WHY = 300

@@ -9,10 +9,10 @@ from typing import Any
 
 from mcpcaliper.index.config import IndexConfig
 from mcpcaliper.index.listings import Label, Listing
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.extras import require
 from mcpcaliper.model.hashes import sha256
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.targets import files
 from mcpcaliper.targets.atomic import write_atomically
 from mcpcaliper.targets.toml import known_keys, parse_toml

@@ -26,8 +26,8 @@ from mcpcaliper.index.talking import (
     host_of,
 )
 from mcpcaliper.model.answer import ToolCall
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.proxy.rewrite.forms import TEXT
 
 _OUTPUT_TOKENS = 4000

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from mcpcaliper.index.journal import Kind
 from mcpcaliper.index.listings import Listing, PackageCheck, PackageName
 from mcpcaliper.index.stage import Work
-from mcpcaliper.probe.attempts import utc_now
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.sandbox.installed import InstallError
 from mcpcaliper.sandbox.releases import ECOSYSTEMS, last_release
 

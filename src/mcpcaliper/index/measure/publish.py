@@ -8,9 +8,9 @@ from typing import Any
 from mcpcaliper.index.journal import Kind
 from mcpcaliper.index.measure.reading import Try
 from mcpcaliper.index.stage import Work
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.study import Draw, Member, Run
 from mcpcaliper.model.version import VERSION
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.store import runs
 from mcpcaliper.store.draws import add_draw, all_draws, member_ids, members, set_members
 from mcpcaliper.study.frames import digest_of

@@ -10,10 +10,10 @@ from mcpcaliper.index.listings import Listing, Measurement, PackageCheck, Qualit
 from mcpcaliper.index.measure.ways import Way
 from mcpcaliper.index.stage import Work
 from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.snapshot import tool_name
 from mcpcaliper.model.target import HttpTarget
 from mcpcaliper.model.vocabulary import OUR_OUTCOMES
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.sandbox.releases import ECOSYSTEMS
 from mcpcaliper.store.runs import load_snapshot
 

@@ -1,9 +1,9 @@
 """A run as a whole site."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
 from pathlib import Path
 
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.study import Run
 from mcpcaliper.report.site.changes import write_changes
 from mcpcaliper.report.site.context import Site
@@ -21,7 +21,7 @@ def build_site(
     store: Store, run: Run, out: Path, *, title: str, language: str, progress: Callable[[], None] = lambda: None
 ) -> int:
     """Returns how many servers got a page. Raises `InputError`, and then `out` is as it was."""
-    built_at = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    built_at = utc_now()
     with draft_of(out, store.folder) as draft:
         site = Site(store=store, run=run, folder=draft, title=title, language=language, built_at=built_at)
         # One read transaction, so that all pages agree although a run may be writing.

@@ -9,11 +9,11 @@ import uuid
 from typing import Any, Self
 
 from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.extras import require
 from mcpcaliper.model.target import Target
 from mcpcaliper.model.version import VERSION
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.study.probing.cluster_address import ClusterTls, checked_address
 from mcpcaliper.study.probing.coordinator import lost

@@ -11,9 +11,9 @@ from datetime import datetime
 from typing import Protocol
 
 from mcpcaliper.model.attempt import Attempt
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import UnfinishedError
 from mcpcaliper.model.study import Run
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.probe.run import probe
 from mcpcaliper.store import runs
 from mcpcaliper.store.database import Store

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.confinement import Limits
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.study import Run
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.model.vocabulary import LEGACY_REVISIONS, MODERN_REVISION
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.probe.options import ProbeOptions
 
 CONCURRENCY = 64

@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from importlib import import_module
 
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import UnfinishedError
 from mcpcaliper.model.study import Run
 from mcpcaliper.model.vocabulary import Outcome
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.probe.descriptors import PER_REMOTE, room_for
 from mcpcaliper.store import runs
 from mcpcaliper.store.database import Store

@@ -9,9 +9,9 @@ from typing import Protocol
 from mcpcaliper.llm.interface import AccessError, Candidate, NotTakenError, RejectedError, UnconfirmedError
 from mcpcaliper.llm.question import CONTROL
 from mcpcaliper.model.answer import Answer
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.study import Submission
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.store import batches
 from mcpcaliper.store.answers import add_answer
 from mcpcaliper.store.batches import Batch, State

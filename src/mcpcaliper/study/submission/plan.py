@@ -8,8 +8,8 @@ from typing import Any
 from mcpcaliper.llm.interface import Service
 from mcpcaliper.llm.question import CONTROL
 from mcpcaliper.model.answer import Answer
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.study import Run, Submission
-from mcpcaliper.probe.attempts import utc_now
 from mcpcaliper.store import answers, batches
 from mcpcaliper.store.batches import Batch
 from mcpcaliper.store.database import Store

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 from mcpcaliper.analysis import ranking
 from mcpcaliper.index.answer.terms import SCALE
 from mcpcaliper.index.config import IndexConfig
 from mcpcaliper.index.view import read_index
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.report.site.changes import write_changes, write_no_changes
 from mcpcaliper.report.site.context import Site
 from mcpcaliper.report.site.folder import draft_of
@@ -64,7 +64,7 @@ def _open_site(store: Store, config: IndexConfig, folder: Path, language: str) -
         folder=folder,
         title=config.title,
         language=language,
-        built_at=datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        built_at=utc_now(),
         view=replace(
             view,
             servers=mask(view.servers),
