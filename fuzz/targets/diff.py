@@ -2,9 +2,9 @@
 
 from fuzz.inputs import TOOL, as_json, encoded, field, tool_lists
 from fuzz.outputs import attempt_of, check_output
+from mcpcaliper.checks.validator import judge_for
 from mcpcaliper.contract.compare import compare
 from mcpcaliper.contract.diff import diff_snapshots
-from mcpcaliper.contract.validator import judge_for
 from mcpcaliper.report.formats import FORMATS
 
 WORDS_FROM = ("contract/keywords.py", "contract/constraints.py", "contract/shapes.py", "contract/samples.py")

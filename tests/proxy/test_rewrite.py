@@ -8,7 +8,7 @@ import pytest
 
 import mcpcaliper
 from mcpcaliper.checks.providers.verdicts import judge_providers
-from mcpcaliper.contract.validator import judge_for
+from mcpcaliper.checks.validator import judge_for
 from mcpcaliper.model.jsontext import compact
 from mcpcaliper.model.vocabulary import PROVIDERS, REPORTED_PROVIDERS
 from mcpcaliper.proxy.rewrite import forms, rewrite_tools

@@ -4,10 +4,11 @@ import functools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from mcpcaliper.checks.dialects import DRAFT_4, MAP_KEYWORDS, SUBSCHEMA_KEYWORDS, Dialect
 from mcpcaliper.checks.schema import Node, SchemaView
+from mcpcaliper.checks.validator import never_fetch
 from mcpcaliper.checks.values import SURROGATE
 
 if TYPE_CHECKING:
@@ -35,17 +36,13 @@ class Fault:
         return value
 
 
-def _refuse(uri: str) -> NoReturn:
-    raise LookupError(f"{uri} is never fetched")
-
-
 @functools.cache
 def meta_validator(dialect: Dialect) -> "jsonschema_rs.Validator":
     """A server's schema is only ever this validator's instance, so nothing that it names can be fetched."""
     import jsonschema_rs
 
     meta_schema = {"$schema": dialect.uri, "$ref": dialect.uri}
-    return jsonschema_rs.validator_for(meta_schema, retriever=_refuse, validate_formats=False)
+    return jsonschema_rs.validator_for(meta_schema, retriever=never_fetch, validate_formats=False)
 
 
 def find_faults(view: SchemaView) -> Iterator[Fault]:

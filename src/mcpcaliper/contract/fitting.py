@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from mcpcaliper.checks.schema import Node
+from mcpcaliper.checks.validator import flat_judge, matches
 from mcpcaliper.contract.keywords import COUNTS, DYNAMIC, type_of
 from mcpcaliper.contract.shapes import Budget, Document, OutOfBudgetError, Shape
-from mcpcaliper.contract.validator import flat_judge, matches
 from mcpcaliper.contract.wording import value_key
 
 _MAX_NESTING = 100

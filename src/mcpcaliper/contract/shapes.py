@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from mcpcaliper.checks.schema import Node, SchemaView
+from mcpcaliper.checks.validator import matches
 from mcpcaliper.contract.keywords import CONSTRAINTS, COUNTS, NUMBERS, TYPES, in_force, listed, type_of
-from mcpcaliper.contract.validator import matches
 from mcpcaliper.contract.wording import value_key
 
 Term = tuple[Node, ...]

@@ -5,11 +5,11 @@ from functools import cached_property
 from itertools import chain, combinations, islice
 from typing import Any
 
+from mcpcaliper.checks.validator import Judge, judge_for
 from mcpcaliper.contract.fitting import Fitting
 from mcpcaliper.contract.losses import Loss, Place
 from mcpcaliper.contract.samples import Sampler
 from mcpcaliper.contract.shapes import Budget, Document, OutOfBudgetError
-from mcpcaliper.contract.validator import Judge, judge_for
 
 _STEPS_EACH, _STEPS_IN_ALL = 40_000, 400_000
 _MAX_DEPTH, _MAX_WRAPPINGS, _MAX_EXPANSION = 60, 12, 20_000

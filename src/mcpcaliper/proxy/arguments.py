@@ -3,8 +3,8 @@
 from itertools import islice
 from typing import Any
 
+from mcpcaliper.checks.validator import validator_for
 from mcpcaliper.checks.values import clip
-from mcpcaliper.contract.validator import validator_for
 from mcpcaliper.model.jsontext import pointer
 
 _MOST_FAULTS = 5

@@ -6,7 +6,7 @@ from mcp_types.methods import serialize_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from mcpcaliper.contract.validator import validator_for
+from mcpcaliper.checks.validator import validator_for
 from mcpcaliper.proxy.tools import Json
 
 LISTS = {

@@ -3,12 +3,11 @@
 import functools
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from string import Formatter
-from typing import Any, Literal, NoReturn, get_args
+from typing import Any, Literal, get_args
 
-from mcpcaliper.checks.dialects import DRAFT_4, DRAFT_2019, DRAFT_2020, dialect_at
 from mcpcaliper.checks.providers.limits import LIMITS
+from mcpcaliper.checks.validator import judge_for
 from mcpcaliper.model.answer import ToolCall, Verdict
 from mcpcaliper.model.snapshot import tool_name
 from mcpcaliper.model.vocabulary import ProviderVerdict
@@ -75,22 +74,10 @@ def call_outcome(tools: Iterable[Any], calls: Iterable[ToolCall]) -> CallOutcome
 
 
 def _fit(schema: Any, arguments: Any) -> CallOutcome:
-    import jsonschema_rs
-
     if not isinstance(arguments, dict):
         return "invalid-arguments"
-    if isinstance(schema, dict):
-        declared = dialect_at(schema.get("$schema"))
-        for dialect in (declared,) if declared else (DRAFT_2020, DRAFT_2019, DRAFT_4):
-            with suppress(ValueError, jsonschema_rs.ReferencingError):
-                known = {**schema, "$schema": dialect.uri}
-                validator = jsonschema_rs.validator_for(known, retriever=_refuse, validate_formats=False)
-                return "valid" if validator.is_valid(arguments) else "invalid-arguments"
-    return "not-checked"
-
-
-def _refuse(uri: str) -> NoReturn:
-    raise LookupError(f"{uri} is never fetched")
+    valid = judge_for(schema)(arguments) if isinstance(schema, dict) else None
+    return "not-checked" if valid is None else "valid" if valid else "invalid-arguments"
 
 
 def _rules_for_message(provider: str, message: str) -> list[str]:

@@ -97,7 +97,7 @@ class Branches(Form):
 
 
 def _misfit(schema: Json, value: Any) -> tuple[bool, int]:
-    from mcpcaliper.contract.validator import judge_for
+    from mcpcaliper.checks.validator import judge_for
 
     undeclared = value.keys() - schema.get("properties", {}).keys() if isinstance(value, dict) else ()
     return not judge_for(nullable_as_json_schema(schema))(value), len(undeclared)

@@ -1,4 +1,4 @@
-"""All that a comparison asks of the JSON Schema validator. Nothing is ever fetched."""
+"""Validating values against a server's schema. Nothing is ever fetched."""
 
 import json
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def validator_for(schema: dict[str, Any], *, formats: bool = False) -> "jsonsche
     for dialect in (declared,) if declared else (DRAFT_2020, DRAFT_2019, DRAFT_4):
         with suppress(ValueError, jsonschema_rs.ReferencingError):
             known = {**readable, "$schema": dialect.uri}
-            return jsonschema_rs.validator_for(known, retriever=_refuse, validate_formats=formats)
+            return jsonschema_rs.validator_for(known, retriever=never_fetch, validate_formats=formats)
     return None
 
 
@@ -44,7 +44,7 @@ def judge_for(schema: dict[str, Any], *, formats: bool = False) -> Judge:
     return judge
 
 
-def _refuse(uri: str) -> Any:
+def never_fetch(uri: str) -> Any:
     raise LookupError(f"{uri} is never fetched")
 
 
