@@ -9,8 +9,7 @@ from mcpcaliper.checks.catalog import RULES
 from mcpcaliper.checks.judge import judge
 from mcpcaliper.checks.providers import verdicts
 from mcpcaliper.model.settings import Settings
-from mcpcaliper.model.vocabulary import PROVIDERS
-from mcpcaliper.report.formats import FORMATS
+from mcpcaliper.model.vocabulary import FORMATS, PROVIDERS
 
 WORDS_FROM = ("checks/schema.py", "checks/dialects.py", "checks/hints.py", "checks/providers/s*.py")
 _FORMATS = (*FORMATS, "html")

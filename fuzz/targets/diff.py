@@ -5,7 +5,7 @@ from fuzz.outputs import attempt_of, check_output
 from mcpcaliper.checks.validator import judge_for
 from mcpcaliper.contract.compare import compare
 from mcpcaliper.contract.diff import diff_snapshots
-from mcpcaliper.report.formats import FORMATS
+from mcpcaliper.model.vocabulary import FORMATS
 
 WORDS_FROM = ("contract/keywords.py", "contract/constraints.py", "contract/shapes.py", "contract/samples.py")
 

@@ -14,8 +14,9 @@ import pytest
 from mcpcaliper.checks.result import Combined, ScanResult
 from mcpcaliper.contract.result import DiffResult, ServerDiff
 from mcpcaliper.model.change import Change
+from mcpcaliper.model.vocabulary import FORMATS
 from mcpcaliper.probe.attempts import known_attempt
-from mcpcaliper.report.formats import FORMATS, render
+from mcpcaliper.report.formats import render
 from mcpcaliper.targets import saved_scan
 from tests.support.paths import ROOT
 from tests.support.results import AWKWARD, finding

@@ -13,11 +13,11 @@ from mcpcaliper.cli.judging import judge_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.reach import Reach, groups_of
-from mcpcaliper.cli.results import FORMATS, load_checks, write_result
+from mcpcaliper.cli.results import load_checks, write_result
 from mcpcaliper.contract.result import DiffResult
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.vocabulary import ChangeClass
+from mcpcaliper.model.vocabulary import FORMATS, ChangeClass
 from mcpcaliper.probe.attempts import known_attempt
 from mcpcaliper.targets.saved import load_lock
 

@@ -11,9 +11,9 @@ from mcpcaliper.cli.judging import settings_options, take_settings
 from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_options
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.reach import Reach
-from mcpcaliper.cli.results import FORMATS, load_checks, write_result
+from mcpcaliper.cli.results import load_checks, write_result
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.vocabulary import SEVERITIES, ChangeClass
+from mcpcaliper.model.vocabulary import FORMATS, SEVERITIES, ChangeClass
 from mcpcaliper.targets.typed import parse_target
 
 

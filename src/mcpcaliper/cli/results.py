@@ -9,8 +9,6 @@ from mcpcaliper.model.settings import Settings
 if TYPE_CHECKING:
     from mcpcaliper.contract.result import DiffResult
 
-FORMATS = ("text", "json", "sarif", "junit", "markdown")
-
 
 def write_result(
     destination: Output,

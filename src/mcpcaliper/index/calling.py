@@ -14,7 +14,7 @@ from mcpcaliper.index.evidence import Call, Entrant
 from mcpcaliper.index.stage import Work
 from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.jsontext import compact
-from mcpcaliper.model.snapshot import Snapshot, tool_name
+from mcpcaliper.model.snapshot import Snapshot, is_read_only, tool_name
 from mcpcaliper.model.target import HttpTarget
 from mcpcaliper.probe.options import ProbeOptions
 from mcpcaliper.proxy.errors import ProxyError, UnavailableError
@@ -32,7 +32,7 @@ class UnreachedError(Exception):
 def callable_tools(tools: Sequence[Any], allowed: Collection[str]) -> list[Json]:
     """One for each name. A call names a tool, so a twin that may write rules out the name."""
     named = [(name, tool) for tool in tools if (name := tool_name(tool))]
-    doubtful = Counter(name for name, tool in named if not _is_read_only(tool))
+    doubtful = Counter(name for name, tool in named if not is_read_only(tool))
     chosen: dict[str, Json] = {}
     for name, tool in named:
         if name in allowed or not doubtful[name]:
@@ -40,18 +40,8 @@ def callable_tools(tools: Sequence[Any], allowed: Collection[str]) -> list[Json]
     return list(chosen.values())
 
 
-def _is_read_only(tool: Json) -> bool:
-    annotations = tool.get("annotations")
-    return isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
-
-
 def not_sent(tool: str, arguments: Any, why: str) -> Call:
     return Call(tool=tool, arguments=arguments, outcome="not-sent", result=f"Not sent: {why}", called_at=utc_now())
-
-
-def sendable(text: str) -> str:
-    """Without lone surrogates, which no provider takes."""
-    return text.encode(errors="replace").decode()
 
 
 class Caller:

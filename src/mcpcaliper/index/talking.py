@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
-from mcpcaliper.index.calling import Caller, not_sent, sendable
+from mcpcaliper.index.calling import Caller, not_sent
 from mcpcaliper.index.config import Caps, ModelSetting
 from mcpcaliper.index.evidence import Call, Entrant
 from mcpcaliper.index.journal import Kind
@@ -16,6 +16,7 @@ from mcpcaliper.index.stage import Work
 from mcpcaliper.llm.conversation import Prompt, Reply, ToolResult, Turn
 from mcpcaliper.llm.interface import RejectedError
 from mcpcaliper.model.answer import ToolCall
+from mcpcaliper.model.text import sendable
 
 _SERVERS_AT_ONCE = 4
 _CALLS = Kind("tool-call", Call)

@@ -27,3 +27,9 @@ def tool_name(tool: Any) -> str | None:
     """The name of a list entry, if it is an object with a string for a name."""
     name = tool.get("name") if isinstance(tool, dict) else None
     return name if isinstance(name, str) else None
+
+
+def is_read_only(tool: dict[str, Any]) -> bool:
+    """By the server's own word. Only a plain `true` counts."""
+    annotations = tool.get("annotations")
+    return isinstance(annotations, dict) and annotations.get("readOnlyHint") is True

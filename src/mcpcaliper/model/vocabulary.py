@@ -59,3 +59,7 @@ PROVIDERS = (*REPORTED_PROVIDERS, "bedrock", "claude-code", "cursor", "vscode", 
 MODERN_REVISION = "2026-07-28"
 LEGACY_REVISIONS = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 """The revisions that open with `initialize`, newest first."""
+
+
+FORMATS = ("text", "json", "sarif", "junit", "markdown")
+"""Those that scans and diffs alike are written in."""

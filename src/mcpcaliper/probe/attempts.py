@@ -7,6 +7,7 @@ from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.secrets import Redactor
 from mcpcaliper.model.snapshot import Snapshot, tool_name
 from mcpcaliper.model.target import DisabledTarget, SavedTarget, ToolFilter, UnmeasuredTarget
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import Liveness, State
 from mcpcaliper.probe.failure import Failure
 
@@ -31,7 +32,7 @@ def known_attempt(target: SavedTarget | UnmeasuredTarget) -> Attempt:
         name=target.name,
         measured_at=when,
         outcome="listed",
-        evidence=f"the saved list holds {_count_tools(target.snapshot)}",
+        evidence=f"the saved list holds {plural(len(target.snapshot.tools), 'tool')}",
         address=target.path,
         snapshot=target.snapshot,
         deviations=target.deviations,
@@ -42,7 +43,7 @@ def as_listed(attempt: Attempt, snapshot: Snapshot) -> Attempt:
     return replace(
         attempt,
         outcome="listed",
-        evidence=f"tools/list gave {_count_tools(snapshot)}",
+        evidence=f"tools/list gave {plural(len(snapshot.tools), 'tool')}",
         liveness="live",
         states=States("yes", "yes", "yes"),
         snapshot=snapshot,
@@ -91,7 +92,3 @@ def safe_line(text: str, redactor: Redactor) -> str:
     """Redacted before it is cut, or the cut could leave half a secret."""
     text = redactor.text(text[: 16 * _MAX_LINE])
     return text if len(text) <= _MAX_LINE else text[: _MAX_LINE - 1] + "…"
-
-
-def _count_tools(snapshot: Snapshot) -> str:
-    return f"{len(snapshot.tools):,} tool{'s' * (len(snapshot.tools) != 1)}"

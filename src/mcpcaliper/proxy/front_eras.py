@@ -10,11 +10,11 @@ from mcpcaliper.model.jsontext import compact
 from mcpcaliper.proxy.errors import INTERNAL_ERROR, INVALID_PARAMS
 from mcpcaliper.proxy.front_lists import LISTS
 from mcpcaliper.proxy.tools import Json
+from mcpcaliper.wire.session import META_PREFIX
 
-_RESERVED = "io.modelcontextprotocol/"
-_SERVER_INFO = _RESERVED + "serverInfo"
+_SERVER_INFO = META_PREFIX + "serverInfo"
 _OF_THIS_HOP = {"progressToken"} | {
-    _RESERVED + key for key in ("protocolVersion", "clientCapabilities", "clientInfo", "logLevel")
+    META_PREFIX + key for key in ("protocolVersion", "clientCapabilities", "clientInfo", "logLevel")
 }
 _CACHE_HINTS = {"ttlMs": 0, "cacheScope": "private"}
 _CACHEABLE = (*LISTS, "resources/read")

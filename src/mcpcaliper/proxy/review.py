@@ -12,7 +12,7 @@ from mcpcaliper.checks.rules.headers import header_annotation
 from mcpcaliper.checks.subject import Subject
 from mcpcaliper.contract.diff import diff_snapshots
 from mcpcaliper.model.attempt import Attempt
-from mcpcaliper.model.snapshot import Snapshot, tool_name
+from mcpcaliper.model.snapshot import Snapshot, is_read_only, tool_name
 from mcpcaliper.model.vocabulary import MODERN_REVISION
 
 _PLACE = re.compile(r"/(tools|prompts|resources|resource_templates)/(\d+)|/(instructions)")
@@ -60,7 +60,7 @@ def review(snapshot: Snapshot, *, locked: bool, approved: Snapshot | None) -> Re
             instructions=None if ("instructions", "") in withheld else snapshot.instructions,
         ),
         withheld=tuple(reversed(withheld.values())),
-        read_only=frozenset(tool["name"] for tool in tools if locked and _is_read_only(tool)),
+        read_only=frozenset(tool["name"] for tool in tools if locked and is_read_only(tool)),
     )
 
 
@@ -68,11 +68,6 @@ def _key(part: str, entry: Any) -> str:
     field = {"resources": "uri", "resource_templates": "uriTemplate"}.get(part, "name")
     key = entry.get(field) if isinstance(entry, dict) else None
     return key if isinstance(key, str) else ""
-
-
-def _is_read_only(tool: dict[str, Any]) -> bool:
-    annotations = tool.get("annotations")
-    return isinstance(annotations, dict) and annotations.get("readOnlyHint") is True
 
 
 def _faults(snapshot: Snapshot) -> Iterator[Withheld]:

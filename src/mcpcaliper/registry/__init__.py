@@ -1,5 +1,3 @@
 """The MCP registry: its API, its rows, and what they say to launch."""
 
 DEFAULT_REGISTRY = "https://registry.modelcontextprotocol.io"
-
-DEFAULT_REGISTRY = "https://registry.modelcontextprotocol.io"

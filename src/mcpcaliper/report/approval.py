@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from mcpcaliper.checks.result import ScanResult, ServerReport
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.document import dumps, scan_document
 from mcpcaliper.report.findings import add_findings
-from mcpcaliper.report.layout import Page, Span, Style, Text, clip, plural
+from mcpcaliper.report.layout import Page, Span, Style, Text, clip
 
 Action = Literal["added", "updated", "unchanged", "removed", "skipped", "refused", "not-measured"]
 _STYLES: dict[Action, Style] = {"added": "good", "updated": "good", "refused": "error", "not-measured": "warning"}

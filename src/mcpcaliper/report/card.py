@@ -7,9 +7,10 @@ from mcpcaliper.checks.result import AnnotationSummary, ScanResult, ServerReport
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.confinement import LaunchRecord
 from mcpcaliper.model.snapshot import Snapshot
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import OUR_OUTCOMES, Liveness, Severity, State, Transport
 from mcpcaliper.report.findings import add_excused, add_findings
-from mcpcaliper.report.layout import Column, Page, Span, Style, Text, cells, clip, plural
+from mcpcaliper.report.layout import Column, Page, Span, Style, Text, cells, clip
 from mcpcaliper.report.summary import add_overview, add_tally
 from mcpcaliper.report.verdict import BADGES, add_answers, add_grades, add_providers, counts, verdict
 

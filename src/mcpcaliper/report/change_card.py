@@ -9,11 +9,12 @@ from mcpcaliper.contract.result import DiffResult, ServerDiff
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.change import Change
 from mcpcaliper.model.finding import Finding
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import ChangeClass
 from mcpcaliper.report.card import add_card, add_failure
 from mcpcaliper.report.changes import diff_verdict, gravity, label, server_verdict, token_change, witness_text
 from mcpcaliper.report.findings import add_findings
-from mcpcaliper.report.layout import Page, Span, Style, Text, clip, plural
+from mcpcaliper.report.layout import Page, Span, Style, Text, clip
 from mcpcaliper.report.summary import add_together
 from mcpcaliper.report.verdict import BADGES, Verdict, absence, counts
 from mcpcaliper.report.words import Room, compare, marked

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from mcpcaliper.checks.result import Excused
 from mcpcaliper.model.finding import Finding, Views
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import SEVERITIES, Severity
 from mcpcaliper.report.escape import abridged
-from mcpcaliper.report.layout import Page, Span, clip, joined, plural
+from mcpcaliper.report.layout import Page, Span, clip, joined
 
 _EXAMPLES = 3
 _MESSAGE_CELLS, _VERBOSE_MESSAGE_CELLS = 400, 4000

@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.model.vocabulary import FORMATS
 
 if TYPE_CHECKING:
     from mcpcaliper.contract.result import DiffResult
 
-FORMATS = ("text", "json", "sarif", "junit", "markdown")
 """Those of every command. A scan by itself also has `html`."""
 
 

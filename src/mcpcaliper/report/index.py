@@ -7,8 +7,9 @@ from typing import Any
 
 from mcpcaliper.index.schedule import Sitting
 from mcpcaliper.index.view import CategoryView, IndexView, ServerView
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.document import FORMAT
-from mcpcaliper.report.layout import Column, Page, Span, Text, plural
+from mcpcaliper.report.layout import Column, Page, Span, Text
 
 _SHOWN = 20
 _LIVENESS = ("live", "unverified", "down")

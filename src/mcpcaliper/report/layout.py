@@ -76,10 +76,6 @@ def clip(text: str, width: int) -> str:
     return _head(shown, width - 1).rstrip() + "…" if width > 0 else ""
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def joined(items: Sequence[Text], separator: Span = DOT) -> list[Span]:
     return [span for index, item in enumerate(items) for span in ([separator] if index else []) + _spans(item)]
 

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from mcpcaliper.checks.result import ScanResult
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.version import VERSION
 from mcpcaliper.model.vocabulary import SEVERITIES
 from mcpcaliper.report.entries import Entry, Run, Section, by_topic, from_scan, shown
-from mcpcaliper.report.layout import plural
 from mcpcaliper.report.verdict import VERDICTS
 
 LIMIT = 65_536

@@ -6,8 +6,9 @@ from typing import Any
 
 from mcpcaliper.analysis.redundancy_counts import LOWEST, THRESHOLDS
 from mcpcaliper.analysis.redundancy_records import Checks, EqualSize, Redundancy
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.version import VERSION
-from mcpcaliper.report.layout import Column, Page, Span, plural
+from mcpcaliper.report.layout import Column, Page, Span
 
 _METHOD = "TF-IDF on word 1- and 2-grams of name and description, after one de-duplication; exact cosine"
 _SHOWN = (5, 25)  # clusters, by verbosity; above that, all

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from mcpcaliper.checks.result import ScanResult, ServerReport, TokenCost
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import SEVERITIES, Severity
 from mcpcaliper.report.findings import add_excused, add_findings, by_rule
-from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip, plural
+from mcpcaliper.report.layout import Column, Page, Span, Style, Text, clip
 from mcpcaliper.report.verdict import BADGES, Verdict, add_providers, counts, letter, scan_verdict, verdict
 
 _COLUMNS = (

@@ -7,8 +7,9 @@ from typing import Literal, get_args
 from mcpcaliper.checks.result import Asked, Grades, ScanResult, ServerReport
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.finding import Finding
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import DEFAULT_PROVIDERS, SEVERITIES, ProviderVerdict, Severity
-from mcpcaliper.report.layout import Page, Span, Style, Text, clip, plural
+from mcpcaliper.report.layout import Page, Span, Style, Text, clip
 
 Verdict = Literal["NOT MEASURED", "FAIL", "PASS", "SKIPPED"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.escape import abridged
-from mcpcaliper.report.layout import Span, plural
+from mcpcaliper.report.layout import Span
 
 # Coarse to fine, and each loses no character. Scripts that put no spaces between words go by the character.
 _SENTENCES = re.compile(r"[^.!?\n\u3002]+[.!?\n\u3002]*|[.!?\n\u3002]+")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from mcpcaliper.model.errors import InputError
-from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.jsontext import as_map, compact
 from mcpcaliper.model.limits import MAX_ITEMS
 from mcpcaliper.model.snapshot import Snapshot
 
@@ -81,11 +81,11 @@ class _Listing:
         elif value.get("error") is not None:
             self._error = value["error"]
         elif "method" in value:
-            self._read_request(value["method"], _object(value.get("params")))
+            self._read_request(value["method"], as_map(value.get("params")))
 
     def _read_request(self, method: Any, params: dict[str, Any]) -> None:
         if method == "initialize":
-            self._client_capabilities = _object(params.get("capabilities"))
+            self._client_capabilities = as_map(params.get("capabilities"))
         elif method == "tools/list":
             if params.get("cursor") and not self._asked_for_tools and "tools" not in self._lists:
                 raise InputError(
@@ -96,8 +96,8 @@ class _Listing:
             self._asked_for_tools = True
 
     def _read_result(self, result: dict[str, Any]) -> None:
-        for source in (result, *(_object(result.get(key)) for key in ("discover", "initialize"))):
-            source = _object(source.get("result")) or source
+        for source in (result, *(as_map(result.get(key)) for key in ("discover", "initialize"))):
+            source = as_map(source.get("result")) or source
             self._opening |= {key: source[key] for key in _OPENING_KEYS if source.get(key) is not None}
         if "resource_templates" in result:
             result = {"resourceTemplates": result["resource_templates"], **result}
@@ -129,8 +129,8 @@ class _Listing:
             resource_templates=whole.get("resourceTemplates"),
             instructions=instructions if isinstance(instructions, str) else None,
             protocol_version=version if isinstance(version, str) else None,
-            server_info=_object(self._opening.get("serverInfo")),
-            capabilities=_object(self._opening.get("capabilities")),
+            server_info=as_map(self._opening.get("serverInfo")),
+            capabilities=as_map(self._opening.get("capabilities")),
             client_capabilities=self._client_capabilities,
         )
 
@@ -146,12 +146,8 @@ class _Listing:
             return f"holds {json_type(value)}, not a tool list; {_SHAPES}"
         if any(isinstance(value.get(key), dict) for key in _CONFIG_KEYS):
             return CLIENT_CONFIG
-        result = _object(value.get("result")) or value
+        result = as_map(value.get("result")) or value
         if "tools" in result:
             return f"`tools` is {json_type(result['tools'])}, not an array"
         keys = ", ".join(key[:30] for key in list(result)[:6]) or "none"
         return f"holds no tool list (its keys: {keys}); {_SHAPES}"
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

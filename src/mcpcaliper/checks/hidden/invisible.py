@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 from mcpcaliper.checks.hidden.context import CERTAIN, SELECTOR, TAG, Run
 from mcpcaliper.checks.hidden.decode import decode_selectors, decode_symbols, decode_tags
-from mcpcaliper.checks.hidden.sign import MAX_SPAN, Sign, Technique, counted, describe, excerpt, sign
+from mcpcaliper.checks.hidden.sign import MAX_SPAN, Sign, Technique, describe, excerpt, sign
 from mcpcaliper.checks.hidden.tables import is_in, pattern, visible
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import Severity
 
 _DOUBTFUL = 3
@@ -32,7 +33,7 @@ def invisible_signs(carrier: Carrier, *, is_name: bool) -> Iterator[Sign]:
     tagged = [run for run in carrier.runs if pattern(TAG).search(run.characters)]
     if tagged:
         tags = "".join(pattern(TAG).findall(_characters(tagged)))
-        yield _sign("tags", "error", counted(len(tags), "invisible tag character"), carrier, tagged, decode_tags(tags))
+        yield _sign("tags", "error", plural(len(tags), "invisible tag character"), carrier, tagged, decode_tags(tags))
         starts = {run.start for run in tagged}
         carrier = replace(carrier, runs=[run for run in carrier.runs if run.start not in starts])
     if not carrier.runs:
@@ -103,9 +104,9 @@ def _report(carriers: Sequence[Carrier], severity: Severity, where: str) -> Sign
     listed = ", ".join(map(describe, kinds[:2])) + (f" and {len(kinds) - 2} more" if len(kinds) > 2 else "")
     first = next(carrier for carrier in carriers if carrier.suspects)
     if _mostly_selectors(characters):
-        what = f"{counted(len(characters), 'variation selector')}{where} with no variant to select"
+        what = f"{plural(len(characters), 'variation selector')}{where} with no variant to select"
         return _sign("selectors", severity, what, first, first.suspects, _decode(runs))
-    what = f"{counted(len(characters), 'invisible character')}{where} ({listed})"
+    what = f"{plural(len(characters), 'invisible character')}{where} ({listed})"
     return _sign("invisible", severity, what, first, first.suspects, _decode(runs))
 
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from mcpcaliper.checks.hidden.sign import MAX_DECODED, Sign, counted, excerpt, sign
+from mcpcaliper.checks.hidden.sign import MAX_DECODED, Sign, excerpt, sign
+from mcpcaliper.model.text import plural
 
 _BLANK = r"[\s\u2800]"
 _GAP = rf"{_BLANK}{_BLANK}{{4,}}+"
@@ -45,9 +46,9 @@ def _gaps(text: str) -> Iterator[tuple[re.Match[str], str]]:
         lines = (blank + ".").splitlines()
         width = max(len(line.expandtabs()) for line in lines) - 1
         if len(lines) > _TALL:
-            yield gap, counted(len(lines) - 1, "line break")
+            yield gap, plural(len(lines) - 1, "line break")
         elif width >= _WIDE:
-            yield gap, counted(width, "blank column")
+            yield gap, plural(width, "blank column")
 
 
 def _has_markup(text: str) -> bool:

@@ -44,7 +44,3 @@ def excerpt(text: str, start: int, end: int, seen: str, decoded: str | None = No
 
 def describe(character: str) -> str:
     return f"U+{ord(character):04X} {unicodedata.name(character, '')}".rstrip()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -2,7 +2,8 @@
 
 import re
 
-from mcpcaliper.checks.hidden.sign import MAX_SPAN, Sign, counted, describe, excerpt, sign
+from mcpcaliper.checks.hidden.sign import MAX_SPAN, Sign, describe, excerpt, sign
+from mcpcaliper.model.text import plural
 
 _CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f]"
 _PRINTED = bytes(range(0x20, 0x7F)) + b"\t\n"
@@ -50,7 +51,7 @@ def _controls(text: str) -> Sign | None:
     total = sum(len(control[0]) for control in controls)
     if not controls or len(text) == 1:  # One alone is a delimiter given as a default or a choice.
         return None
-    what = f"{counted(total, 'control character')} that a display leaves out ({describe(controls[0][0][0])})"
+    what = f"{plural(total, 'control character')} that a display leaves out ({describe(controls[0][0][0])})"
     start, end = controls[0].start(), controls[-1].end()
     views = excerpt(text, start, end, re.sub(_CONTROL, "", text[start:end]))
     return sign("terminal", "error" if total >= 2 * _ENOUGH_TO_HIDE else "warning", what, views)

@@ -12,8 +12,8 @@ from mcpcaliper.index.schedule import Scheduler
 from mcpcaliper.index.stages import SITE
 from mcpcaliper.model.errors import InputError, UnfinishedError
 from mcpcaliper.model.extras import require
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.document import dumps
-from mcpcaliper.report.layout import plural
 from mcpcaliper.store.database import FILE_NAME, Store, open_study
 
 

@@ -9,9 +9,9 @@ from mcpcaliper.cli import exit_codes
 from mcpcaliper.cli.groups import FILE, FOLDER, Command
 from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.document import FORMAT, dumps
 from mcpcaliper.report.escape import visible
-from mcpcaliper.report.layout import plural
 from mcpcaliper.report.study.tabular import write_table
 from mcpcaliper.store.database import open_study
 from mcpcaliper.store.runs import all_runs, get_run

@@ -10,9 +10,9 @@ from mcpcaliper.cli.options import output_options
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.extras import require
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.document import FORMAT, dumps
 from mcpcaliper.report.escape import visible
-from mcpcaliper.report.layout import plural
 from mcpcaliper.report.site.language import LANGUAGES, translate
 from mcpcaliper.store.database import open_study
 from mcpcaliper.store.runs import count_outcomes, get_run

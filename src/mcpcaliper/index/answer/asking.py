@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from mcpcaliper.index.answer.terms import Offer
-from mcpcaliper.index.calling import Caller, not_sent, sendable
+from mcpcaliper.index.calling import Caller, not_sent
 from mcpcaliper.index.config import ModelSetting
 from mcpcaliper.index.evidence import Call
 from mcpcaliper.index.paid import PaidModel
@@ -13,6 +13,7 @@ from mcpcaliper.index.stage import Work
 from mcpcaliper.index.talking import Conversation, ModelFailedError, dialect
 from mcpcaliper.model.answer import ToolCall
 from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.text import sendable
 from mcpcaliper.proxy.rewrite import Rewritten, rewrite_tools
 
 _OUTPUT_TOKENS = 2000

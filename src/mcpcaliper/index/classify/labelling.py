@@ -11,6 +11,7 @@ from mcpcaliper.index.listings import Label, Listing
 from mcpcaliper.llm.conversation import Prompt
 from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.hashes import sha256
+from mcpcaliper.model.text import sendable
 
 _LONGEST_FIELD = 2_000
 _LONGEST_WHY = 300
@@ -106,4 +107,4 @@ def read_reply(config: IndexConfig, text: str, model: str) -> Label | None:
 
 
 def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False).encode(errors="replace").decode()
+    return sendable(json.dumps(value, ensure_ascii=False))

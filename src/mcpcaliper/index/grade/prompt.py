@@ -5,11 +5,11 @@ from typing import Any
 
 from mcpcaliper.checks.values import clip
 from mcpcaliper.index.answer.terms import Offer
-from mcpcaliper.index.calling import sendable
 from mcpcaliper.index.config import Question
 from mcpcaliper.index.evidence import Call, Terms, Transcript
 from mcpcaliper.index.grade.blinding import MASK, Blinder, unmask
 from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.text import sendable
 
 _DESCRIPTION = 400
 # The form at the end holds no values, since a weak model copies them into its verdict.

@@ -11,7 +11,7 @@ from mcpcaliper.index.measure.ways import Way
 from mcpcaliper.index.stage import Work
 from mcpcaliper.model.attempt import Attempt
 from mcpcaliper.model.clock import utc_now
-from mcpcaliper.model.snapshot import tool_name
+from mcpcaliper.model.snapshot import is_read_only, tool_name
 from mcpcaliper.model.target import HttpTarget
 from mcpcaliper.model.vocabulary import OUR_OUTCOMES
 from mcpcaliper.sandbox.releases import ECOSYSTEMS
@@ -109,7 +109,7 @@ def quality_of(entries: Sequence[Any]) -> Quality:
         with_inputs=sum(bool(_object(_object(tool, "inputSchema"), "properties")) for tool in tools),
         with_output_schema=sum(bool(_object(tool, "outputSchema")) for tool in tools),
         annotated=sum(bool(_object(tool, "annotations")) for tool in tools),
-        read_only=sum(_object(tool, "annotations").get("readOnlyHint") is True for tool in tools),
+        read_only=sum(map(is_read_only, tools)),
     )
 
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from mcpcaliper.checks.values import clip
-from mcpcaliper.model.jsontext import TooDeepError, check_depth, compact
+from mcpcaliper.model.jsontext import TooDeepError, as_map, check_depth, compact
 from mcpcaliper.model.snapshot import tool_name
 from mcpcaliper.proxy.rewrite.forms import PLAIN, Form, Json, Members, Rewritten
-from mcpcaliper.proxy.rewrite.merging import Losses, as_map, describe
+from mcpcaliper.proxy.rewrite.merging import Losses, describe
 from mcpcaliper.proxy.rewrite.names import most, tool_names
 from mcpcaliper.proxy.rewrite.rebuild import rebuild
 from mcpcaliper.proxy.rewrite.repair import objections, repair

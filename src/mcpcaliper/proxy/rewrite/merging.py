@@ -4,7 +4,7 @@ from typing import Any
 
 from mcpcaliper.checks.schema import SchemaView
 from mcpcaliper.checks.values import clip, quote
-from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.jsontext import as_map, compact
 from mcpcaliper.proxy.rewrite.forms import Json
 
 CHOICES = ("anyOf", "oneOf")
@@ -20,10 +20,6 @@ _TYPES |= {"str": "string", "float": "number", "int": "integer", "bool": "boolea
 
 def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
-
-
-def as_map(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def required_of(schema: Json) -> list[str]:

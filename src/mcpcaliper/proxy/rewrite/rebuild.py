@@ -7,14 +7,13 @@ from typing import Any
 from mcpcaliper.checks.providers.limits import GEMINI_FIELDS, STRICT_FORMATS, STRICT_LONG_ENUM, STRICT_SIZES
 from mcpcaliper.checks.providers.pyregex import read_pattern
 from mcpcaliper.checks.values import clip
-from mcpcaliper.model.jsontext import compact
+from mcpcaliper.model.jsontext import as_map, compact
 from mcpcaliper.proxy.rewrite.forms import PLAIN, TEXT, Branches, Form, Items, Json, Labels, Member, Members
 from mcpcaliper.proxy.rewrite.merging import (
     CHOICES,
     Losses,
     Merger,
     as_list,
-    as_map,
     describe,
     numeric_bounds,
     required_of,

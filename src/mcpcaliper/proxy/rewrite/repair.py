@@ -11,8 +11,9 @@ from mcpcaliper.checks.providers.limits import OPENAI_ROOT_BANNED
 from mcpcaliper.checks.providers.rule import Breach, Declaration
 from mcpcaliper.checks.schema import Node, SchemaView
 from mcpcaliper.checks.subject import ToolView
+from mcpcaliper.model.jsontext import as_map
 from mcpcaliper.proxy.rewrite.forms import PLAIN, Form, Json, Member, Members
-from mcpcaliper.proxy.rewrite.merging import DEFINITIONS, Losses, Merger, as_map, numeric_bounds, required_of, types_of
+from mcpcaliper.proxy.rewrite.merging import DEFINITIONS, Losses, Merger, numeric_bounds, required_of, types_of
 from mcpcaliper.proxy.rewrite.names import property_keys
 
 _RULES = (*shapes.RULES, *references.RULES, *strict.RULES, *parameters.RULES)

@@ -9,6 +9,7 @@ from typing import Any
 
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.extras import require
+from mcpcaliper.model.text import sendable
 
 _TOKENIZER = "tokenizer.json"
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
@@ -46,7 +47,7 @@ class Embedder:
         """A unit vector. Texts go one at a time, so that none depends on the padding for another."""
         import numpy
 
-        encoded = self._tokenizer.encode(text.encode(errors="replace").decode())
+        encoded = self._tokenizer.encode(sendable(text))
         ids = numpy.array([list(encoded.ids) or [0]], dtype=numpy.int64)
         inputs = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         names = [output.name for output in self._session.get_outputs()]

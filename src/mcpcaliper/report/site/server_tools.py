@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from mcpcaliper.checks.result import SAFETY_HINTS
+from mcpcaliper.model.jsontext import as_map
 from mcpcaliper.model.snapshot import tool_name
 
 _MAX_PARAMETERS = 60
@@ -58,9 +59,9 @@ def show_tools(tools: Sequence[Any], room: int) -> ShownTools:
 
 
 def _show(tool: Any) -> ShownTool:
-    fields = _object(tool)
-    annotations, schema = _object(fields.get("annotations")), _object(fields.get("inputSchema"))
-    properties = _object(schema.get("properties"))
+    fields = as_map(tool)
+    annotations, schema = as_map(fields.get("annotations")), as_map(fields.get("inputSchema"))
+    properties = as_map(schema.get("properties"))
     required = schema.get("required")
     definition = _json_head(tool)
     return ShownTool(
@@ -73,7 +74,7 @@ def _show(tool: Any) -> ShownTool:
                 name=name,
                 type=_type_of(value),
                 required=isinstance(required, list) and name in required,
-                description=_text(_object(value).get("description")),
+                description=_text(as_map(value).get("description")),
             )
             for name, value in islice(properties.items(), _MAX_PARAMETERS)
         ),
@@ -95,7 +96,7 @@ def _json_head(value: Any) -> str:
 
 def _type_of(schema: Any, depth: int = 2) -> str:
     """A glance at a schema, such as `string[] | null`. Empty where it has no short form."""
-    fields = _object(schema)
+    fields = as_map(schema)
     declared, values = fields.get("type"), fields.get("enum")
     if isinstance(values, list) and values:
         return _either([json.dumps(value, ensure_ascii=False) for value in values[:7]])
@@ -110,10 +111,6 @@ def _type_of(schema: Any, depth: int = 2) -> str:
 
 def _either(choices: list[str]) -> str:
     return " | ".join([choice or "?" for choice in choices[:6]] + ["…"] * (len(choices) > 6))
-
-
-def _object(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _text(value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.document import FORMAT
 from mcpcaliper.report.layout import Column, Page, Span, Text
 from mcpcaliper.store.census import Census
@@ -46,17 +47,17 @@ def census_text(
     census: Census, change: Comparison | None = None, *, width: int = 80, color: bool = False, verbose: bool = False
 ) -> str:
     page = Page(width, color=color)
-    size = _count(census.servers, "server") if census.complete else f"at least {_count(census.servers, 'server')}"
-    page.facts([Span(f"Census {census.id}", "strong"), Span(size, "strong"), _count(census.versions, "version")])
+    size = plural(census.servers, "server") if census.complete else f"at least {plural(census.servers, 'server')}"
+    page.facts([Span(f"Census {census.id}", "strong"), Span(size, "strong"), plural(census.versions, "version")])
     if not census.complete:
         page.paragraph([Span("Cut off, so every count is a lower bound: ", "warning"), f"{census.stopped}."])
     page.blank()
     page.row("Source", census.source, census.mode, census.started_at)
     if census.sha256:
         page.row("SHA-256", census.sha256)
-    read = [_count(census.pages, "page")] if census.pages else []
-    skipped = [Span(f"{_count(census.skipped, 'odd row')} skipped", "warning")] if census.skipped else []
-    page.row("Read", *read, _count(census.rows, "row"), *skipped)
+    read = [plural(census.pages, "page")] if census.pages else []
+    skipped = [Span(f"{plural(census.skipped, 'odd row')} skipped", "warning")] if census.skipped else []
+    page.row("Read", *read, plural(census.rows, "row"), *skipped)
     for note in census.notes:
         page.row("", note)
     page.blank()
@@ -99,7 +100,7 @@ def _tallies(page: Page, census: Census, change: Comparison | None, verbose: boo
 
 def _differences(page: Page, change: Comparison, verbose: bool) -> None:
     old = change.old
-    growth = f"{change.new.servers - old.servers:+,} on {_count(old.servers, 'server')}"
+    growth = f"{change.new.servers - old.servers:+,} on {plural(old.servers, 'server')}"
     page.facts([Span(f"Since census {old.id}", "strong"), old.started_at, growth])
     if not (old.complete and change.new.complete):
         page.paragraph(Span("A cut-off census is a lower bound: what it missed shows as added or removed.", "warning"))
@@ -107,7 +108,3 @@ def _differences(page: Page, change: Comparison, verbose: bool) -> None:
         names = change.names[difference][: None if verbose else _SHOWN_NAMES]
         more = [Span(f"{count - len(names):,} more", "faint")] if count > len(names) else []
         page.row(_DIFFERENCES[difference], Span(f"{count:,}", "strong"), *names, *more)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

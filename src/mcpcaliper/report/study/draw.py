@@ -5,7 +5,8 @@ from itertools import islice
 from typing import Any
 
 from mcpcaliper.model.study import Draw
-from mcpcaliper.report.layout import Page, Span, plural
+from mcpcaliper.model.text import plural
+from mcpcaliper.report.layout import Page, Span
 
 _SHOWN = 5
 

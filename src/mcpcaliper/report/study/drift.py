@@ -4,10 +4,11 @@ from typing import Any
 
 from mcpcaliper.analysis.rates import share
 from mcpcaliper.model.study import Run
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.change_document import change_fields
 from mcpcaliper.report.changes import label
 from mcpcaliper.report.document import FORMAT
-from mcpcaliper.report.layout import Column, Page, Span, Text, clip, plural
+from mcpcaliper.report.layout import Column, Page, Span, Text, clip
 from mcpcaliper.report.study.rates import rate_fields
 from mcpcaliper.study.drift import Drift, Step
 

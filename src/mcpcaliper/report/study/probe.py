@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import OUR_OUTCOMES
-from mcpcaliper.report.layout import Column, Page, Span, clip, plural
+from mcpcaliper.report.layout import Column, Page, Span, clip
 from mcpcaliper.study.probing.run import Tally
 from mcpcaliper.study.probing.work import Action, Pass
 

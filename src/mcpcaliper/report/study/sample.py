@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from mcpcaliper.model.study import SAMPLE_NOTICE, Result
+from mcpcaliper.model.text import plural
 from mcpcaliper.model.vocabulary import DEFAULT_PROVIDERS
 from mcpcaliper.report.document import FORMAT
-from mcpcaliper.report.layout import Column, Page, Span, plural
+from mcpcaliper.report.layout import Column, Page, Span
 from mcpcaliper.study.drift import Drift
 from mcpcaliper.study.judged import Judged
 from mcpcaliper.study.samples.making import SITE, TOOL_LISTS

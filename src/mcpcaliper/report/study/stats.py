@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 from mcpcaliper.analysis.intervals import RESAMPLES, SEED
 from mcpcaliper.analysis.rates import Rate
-from mcpcaliper.report.layout import Column, Page, Span, clip, plural
+from mcpcaliper.model.text import plural
+from mcpcaliper.report.layout import Column, Page, Span, clip
 from mcpcaliper.report.study.stats_answers import add_answers, p_text
 from mcpcaliper.report.study.stats_json import stats_document
 from mcpcaliper.report.study.stats_tables import LABEL_COLUMN, RATE_COLUMNS, Group, Sheet, rate_cells

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from mcpcaliper.model.answer import VERDICTS
-from mcpcaliper.report.layout import Column, Span, clip, plural
+from mcpcaliper.model.text import plural
+from mcpcaliper.report.layout import Column, Span, clip
 from mcpcaliper.report.study.stats_tables import LABEL_COLUMN, Sheet
 from mcpcaliper.study.stats.answer_records import ModelAnswers, Unexplained
 

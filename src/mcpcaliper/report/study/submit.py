@@ -7,8 +7,9 @@ from typing import Any
 from mcpcaliper.llm.question import MAX_OUTPUT_TOKENS
 from mcpcaliper.model.answer import VERDICTS
 from mcpcaliper.model.study import Run
+from mcpcaliper.model.text import plural
 from mcpcaliper.report.document import FORMAT
-from mcpcaliper.report.layout import Column, Page, Span, clip, plural
+from mcpcaliper.report.layout import Column, Page, Span, clip
 from mcpcaliper.study.submission.lists import Lists
 from mcpcaliper.study.submission.plan import Plan
 from mcpcaliper.study.submission.run import Row, Standing
