@@ -239,7 +239,7 @@ def test_it_holds_for_an_ordinary_user():
 def test_a_python_built_without_memfd_create_still_keeps_files_in_memory(monkeypatch, inheritable):
     monkeypatch.delattr(os, "memfd_create", raising=False)
 
-    with open(memory_file("plan", inheritable=inheritable), "rb") as file:
+    with os.fdopen(memory_file("plan", inheritable=inheritable), "rb") as file:
         assert Path(f"/proc/self/fd/{file.fileno()}").readlink().name.startswith("memfd:plan")
         assert os.get_inheritable(file.fileno()) == inheritable
     assert shell("echo confined").stdout == "confined\n"
