@@ -17,6 +17,7 @@ from mcpcaliper.store.schema import APPLICATION_ID, STEPS
 FILE_NAME = "study.sqlite"
 _LOCK_NAME = "study.lock"
 _BUSY_SECONDS = 30
+_BULK_CACHE_KIB = 64 * 1024
 
 Mode = Literal["read", "write", "create"]
 
@@ -41,6 +42,10 @@ class Store:
         finally:
             if self.db.in_transaction:
                 self.db.execute("ROLLBACK")
+
+    def expect_bulk(self) -> None:
+        """Hashes fall anywhere in their index, so with the usual 2 MB of cache each new blob costs reads and writes."""
+        self.db.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
 
     def put(self, value: Any) -> str:
         """Store a JSON value as it is, keys in their order. Returns its hash."""

@@ -93,6 +93,7 @@ def compare_stored(store: Store, numbers: tuple[int, ...] = ()) -> Comparison:
 
 
 def _read_dump(store: Store, dump: Dump, progress: Callable[[Census], None], warn: Callable[[str], None]) -> Census:
+    store.expect_bulk()
     census = Census(id=next_id(store), source=Path(dump.path).name, started_at=now(), mode="dump")
     rows = skipped = 0
     with store.transaction():
