@@ -68,7 +68,9 @@ class Work:
 
         threading.Thread(target=run, daemon=True).start()
         self._threads.append(done)
-        return await asyncio.shield(done)
+        # Not `shield`: from Python 3.14 on, it logs the traceback of a thread that was stopped on purpose.
+        await asyncio.wait([done])
+        return done.result()
 
     def wait(self, key: Hashable, start: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """`once`, for a thread."""
