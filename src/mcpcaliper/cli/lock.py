@@ -17,12 +17,12 @@ from mcpcaliper.cli.options import CommandAfterDashes, output_options, reach_opt
 from mcpcaliper.cli.output import Output, Progress
 from mcpcaliper.cli.reach import Reach
 from mcpcaliper.cli.results import load_checks
+from mcpcaliper.model.atomic import write_atomically
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.target import Target
 from mcpcaliper.report.approval import Approval, approval_document, approval_text
 from mcpcaliper.report.changes import label
 from mcpcaliper.targets import lockfile
-from mcpcaliper.targets.atomic import write_atomically
 from mcpcaliper.targets.lockfile import LockedServer
 from mcpcaliper.targets.recipes import recipe_for
 from mcpcaliper.targets.saved import load_lock

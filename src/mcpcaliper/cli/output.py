@@ -49,7 +49,7 @@ class Output:
         text = text.removesuffix("\n") + "\n"
         try:
             if self._path:
-                from mcpcaliper.targets.atomic import write_atomically
+                from mcpcaliper.model.atomic import write_atomically
 
                 write_atomically(self._path, text.encode())
             else:

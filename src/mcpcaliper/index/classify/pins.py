@@ -9,12 +9,12 @@ from typing import Any
 
 from mcpcaliper.index.config import IndexConfig
 from mcpcaliper.index.listings import Label, Listing
+from mcpcaliper.model.atomic import write_atomically
 from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.extras import require
 from mcpcaliper.model.hashes import sha256
 from mcpcaliper.targets import files
-from mcpcaliper.targets.atomic import write_atomically
 from mcpcaliper.targets.toml import known_keys, parse_toml
 
 _HEADER = """\

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from mcpcaliper.model.atomic import replacing
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.model.extras import require
 from mcpcaliper.model.limits import MAX_TOTAL_BYTES
 from mcpcaliper.report.escape import visible
 from mcpcaliper.store.database import storable, to_json
 from mcpcaliper.study.export import Columns, Row
-from mcpcaliper.targets.atomic import replacing
 
 # A spreadsheet runs a cell that starts with one of these, also in their full-width forms.
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
