@@ -13,8 +13,3 @@ installer() {
     echo "Python 3.11 or later was not found. Install it, or set PYTHON to its path." >&2
     return 1
 }
-
-# Become pytest, on all cores.
-run_tests() {
-    cd "$root" && exec .venv/bin/python -m pytest --numprocesses auto --dist worksteal "$@"
-}
