@@ -7,13 +7,14 @@ from itertools import islice
 from pathlib import Path
 from typing import get_args
 
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.model.errors import InputError
 from mcpcaliper.registry import DEFAULT_REGISTRY
 from mcpcaliper.registry.sweep import Pager
 from mcpcaliper.registry.sweep_dump import Dump
 from mcpcaliper.store.census import Census, Difference, all_censuses, differing_names, next_id, save_census
 from mcpcaliper.store.database import Store
-from mcpcaliper.study.census_rows import now, record, seal
+from mcpcaliper.study.census_rows import record, seal
 from mcpcaliper.study.census_sweep import Sweep
 
 _MAX_NAMES = 1000
@@ -94,7 +95,7 @@ def compare_stored(store: Store, numbers: tuple[int, ...] = ()) -> Comparison:
 
 def _read_dump(store: Store, dump: Dump, progress: Callable[[Census], None], warn: Callable[[str], None]) -> Census:
     store.expect_bulk()
-    census = Census(id=next_id(store), source=Path(dump.path).name, started_at=now(), mode="dump")
+    census = Census(id=next_id(store), source=Path(dump.path).name, started_at=utc_now(), mode="dump")
     rows = skipped = 0
     with store.transaction():
         save_census(store, census)

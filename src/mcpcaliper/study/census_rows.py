@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.registry.rows import Row, read_row
 from mcpcaliper.store.census import Census, Sighting, Tallies, add_servers, add_sighting, histories, save_census
 from mcpcaliper.store.database import Store, storable, to_json
@@ -17,10 +18,6 @@ _TALLIES = ("deployment", "ecosystem", "package_transport", "remote_type", "stat
 _DEPLOYMENTS = {(True, False): "package", (False, True): "remote", (True, True): "both", (False, False): "none"}
 _UNKNOWN = "unknown"
 _VERSION = re.compile(r"[vV]?([0-9]{1,99}(?:\.[0-9]{1,99})*)(?:-([0-9A-Za-z.-]{1,255}))?(?:\+.*)?")
-
-
-def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def instant(moment: datetime | str | None) -> str:
@@ -74,7 +71,9 @@ def seal(store: Store, census: Census, series: int) -> Census:
 
     with store.transaction():
         add_servers(store, census.id, servers())
-        census = replace(census, finished_at=now(), servers=kinds.total(), versions=versions, tallies=_tallies(kinds))
+        census = replace(
+            census, finished_at=utc_now(), servers=kinds.total(), versions=versions, tallies=_tallies(kinds)
+        )
         save_census(store, census)
     return census
 

@@ -5,12 +5,13 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from mcpcaliper.model.clock import utc_now
 from mcpcaliper.registry.api import RefusedError, RegistryError
 from mcpcaliper.registry.rows import read_row
 from mcpcaliper.registry.sweep import Page, Pager
 from mcpcaliper.store.census import Census, history, last_sweep, next_id, save_census
 from mcpcaliper.store.database import Store, storable
-from mcpcaliper.study.census_rows import DELETED, instant, live_versions, now, record, seal
+from mcpcaliper.study.census_rows import DELETED, instant, live_versions, record, seal
 
 _CACHE_MARGIN = timedelta(minutes=2)  # the registry serves lists that are up to 30 s old
 _MAX_IDLE_PAGES = 50
@@ -49,7 +50,7 @@ class Sweep:
     def __init__(self, store: Store, pager: Pager, progress: Callable[[Census], None], *, full: bool) -> None:
         self._store, self._pager, self._progress = store, pager, progress
         began = instant(datetime.now(UTC) - _CACHE_MARGIN)
-        self._census = Census(id=next_id(store), source=pager.root, started_at=now())
+        self._census = Census(id=next_id(store), source=pager.root, started_at=utc_now())
         self._at = _Position(series=self._census.id, began=began)
         last = None if full else last_sweep(store, pager.root)
         if last is None or not last.position.get("usable"):

@@ -13,7 +13,6 @@ from mcpcaliper.cli.sandboxing import take_registry
 from mcpcaliper.cli.study import census, draw, probe
 from mcpcaliper.cli.study.stats import count_run
 from mcpcaliper.model.errors import InputError, UnfinishedError
-from mcpcaliper.model.extras import require
 from mcpcaliper.model.study import Draw
 from mcpcaliper.report.document import dumps
 from mcpcaliper.report.study.drift import drift_document, drift_text
@@ -44,7 +43,6 @@ def command(folder: str, format_: str, output: str | None, verbosity: int, **val
       mcpcaliper study run curated --frame-file servers.txt --yes
     """
     destination = Output(output)
-    require("numpy", "study")  # now, and not after hours of probing
     draws_anew = values["frame"] or values["frame_file"]
     if draws_anew:
         check_request(values["frame"], values["frame_file"], values["census"])

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from mcpcaliper.model.extras import require
 from mcpcaliper.model.study import SAMPLE_NOTICE, Draw, Run
 from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import Store
@@ -23,7 +22,6 @@ from mcpcaliper.study.stats.summarise import summarise
 
 def collect(store: Store, run: Run, on_result: Callable[[], None] = lambda: None) -> Statistics:
     """Writes nothing to the study. `on_result` is called for each server of `run`."""
-    require("numpy", "study")  # before any work is done
     draw = get_draw(store, run.draw)
     submissions = last_submissions(store, run.id)
     counters = {submission.id: AnswerCounter(submission) for submission in submissions}
