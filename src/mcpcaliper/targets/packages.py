@@ -22,7 +22,8 @@ def package_target(text: str) -> PackageTarget | RegistryTarget:
     if kind == "registry":
         if not rest or "\0" in rest:
             raise InputError("write registry:NAME[@VERSION], or registry:server.json")
-        return RegistryTarget(name=rest if Path(rest).is_file() else rest.partition("@")[0], reference=rest)
+        is_file = os.path.isfile(rest)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+        return RegistryTarget(name=rest if is_file else rest.partition("@")[0], reference=rest)
     pattern, form = _FORMS.get(kind, ("(?!)", "npm:, pypi:, oci: or registry:"))
     if not (parts := re.fullmatch(pattern, rest, re.ASCII)):
         raise InputError(f"{kind}: target is not of the form {form}. Git, URL and file packages are refused")

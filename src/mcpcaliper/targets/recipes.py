@@ -46,7 +46,7 @@ def recipe_for(target: Target, folder: Path) -> Recipe | None:
         recipe = {"package": target.spec, "executable": target.executable}
         recipe |= {"arguments": mask.words(target.arguments), "env": mask.env(target.env)}
     elif isinstance(target, RegistryTarget):
-        is_file = Path(target.reference).is_file()
+        is_file = os.path.isfile(target.reference)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
         recipe = (
             {"server_file": _portable(target.reference, folder)}
             if is_file
