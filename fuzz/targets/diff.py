@@ -1,8 +1,11 @@
 """The diff and its renderers. A list does not differ from itself, and a witness passes the old schema alone."""
 
+from unittest import mock
+
 from fuzz.inputs import TOOL, as_json, encoded, field, tool_lists
 from fuzz.outputs import attempt_of, check_output
 from mcpcaliper.checks.validator import judge_for
+from mcpcaliper.contract import witness
 from mcpcaliper.contract.compare import compare
 from mcpcaliper.contract.diff import diff_snapshots
 from mcpcaliper.model.vocabulary import FORMATS
@@ -33,9 +36,11 @@ def run(data):
     pair = as_json(data)
     old, new = (attempt_of(field(pair, side, dict)) for side in ("old", "new"))
     assert not diff_snapshots("server", new.snapshot, new.snapshot)
-    result = compare([old], [new], ("old", "new"))
+    # A hopeless search for a witness spends all its steps, which would pass for a hang.
+    with mock.patch.object(witness, "_STEPS_IN_ALL", 20_000):
+        result = compare([old], [new], ("old", "new"))
     check_output(FORMATS[len(data) % len(FORMATS)], diff=result)
     if len(old.snapshot.tools) == len(new.snapshot.tools) == 1:
         before, after = (field(side.snapshot.tools[0], "inputSchema", dict) for side in (old, new))
-        for witness in (change.witness for change in result.changes if change.witness is not None):
-            assert judge_for(before)(witness) and not judge_for(after)(witness)
+        for call in (change.witness for change in result.changes if change.witness is not None):
+            assert judge_for(before)(call) and not judge_for(after)(call)
