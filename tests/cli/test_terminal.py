@@ -134,3 +134,17 @@ def test_the_exit_code_stands_when_nobody_reads(tmp_path, closed, words, code):
     done = subprocess.run(line, cwd=tmp_path, stdin=subprocess.DEVNULL, stdout=writer, stderr=writer)
     os.close(writer)
     assert done.returncode == code
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("bytearray(2**62)", "out of memory"),
+        ("raise ExceptionGroup('', [MemoryError()])", "out of memory"),
+        ("{}['key']", "KeyError: 'key'\nError: this is a fault in mcpcaliper"),
+    ],
+)
+def test_a_crash_is_not_mistaken_for_findings(fault, said):
+    program = f"from mcpcaliper.cli import entry, main\ndef broken(_): {fault}\nmain.main = broken\nentry.run()"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.returncode, said in done.stderr) == (3, True)

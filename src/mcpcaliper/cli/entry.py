@@ -26,7 +26,18 @@ def run() -> None:
     except OSError as error:  # out of descriptors, memory or disk
         print(f"Error: {error}", file=sys.stderr)
         code = 3
+    except Exception as error:  # noqa: BLE001 (Python would exit with 1, which a gate reads as findings)
+        _report_crash(error)
+        code = 3
     _exit(code)
+
+
+def _report_crash(error: Exception) -> None:
+    if isinstance(error, MemoryError) or (isinstance(error, ExceptionGroup) and error.subgroup(MemoryError)):
+        print("Error: out of memory. Give it less at once, or raise the limit (`ulimit -v`)", file=sys.stderr)
+        return
+    sys.excepthook(type(error), error, error.__traceback__)
+    print("Error: this is a fault in mcpcaliper, and says nothing about the servers", file=sys.stderr)
 
 
 class _Outlet(io.FileIO):

@@ -122,7 +122,10 @@ def refuse_stand_in(text: str, origin: str) -> None:
 
 def _read_capped(stream: BinaryIO | io.BufferedIOBase) -> bytes:
     """One byte past the limit at most, so that an endless pipe is refused too."""
-    return stream.read(MAX_TOTAL_BYTES + 1)
+    data = io.BytesIO()  # in pieces, since one large `read` sets aside the whole limit
+    while piece := stream.read(min(MIB, MAX_TOTAL_BYTES + 1 - data.tell())):
+        data.write(piece)
+    return data.getvalue()
 
 
 def _check_size(data: bytes, origin: str, when: str) -> None:
