@@ -3,10 +3,10 @@
 import argparse
 import gc
 import json
-import os
 import sys
 import time
-from pathlib import Path
+
+import harness
 
 from mcpcaliper.checks.assess import assess, run_rules
 from mcpcaliper.checks.catalog import RULES
@@ -190,12 +190,7 @@ def main():
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--runs", type=int, default=5, help="timed runs of each case (default 5)")
     options.add_argument("--only", choices=("real", "crafted"), help="run one half")
-    options.add_argument(
-        "--data",
-        type=Path,
-        default=os.environ.get("MCPCALIPER_REFERENCE_DATA"),
-        help="the folder that holds catalogs/ (default $MCPCALIPER_REFERENCE_DATA)",
-    )
+    harness.add_data_option(options)
     arguments = options.parse_args()
     if arguments.runs < 1:
         options.error("--runs must be at least 1")

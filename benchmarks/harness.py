@@ -43,6 +43,15 @@ def parser(description):
     return options
 
 
+def add_data_option(options):
+    options.add_argument(
+        "--data",
+        type=Path,
+        default=os.environ.get("MCPCALIPER_REFERENCE_DATA"),
+        help="the folder that holds catalogs/ (default $MCPCALIPER_REFERENCE_DATA)",
+    )
+
+
 def _positive(text):
     if int(text) < 1:
         raise argparse.ArgumentTypeError("must be at least 1")

@@ -6,7 +6,6 @@ beside the real one at equal size, so that a generator that made the search look
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import harness
 import numpy as np
 from harness import mcpcaliper
 
@@ -203,12 +203,7 @@ def main():
     options.add_argument("--speed-tools", type=int, default=30_000, help="tools in the race (default 30000)")
     options.add_argument("--memory-tools", type=int, default=300_000, help="tools for the command (default 300000)")
     options.add_argument("--seed", type=int, default=1, help="of the generator (default 1)")
-    options.add_argument(
-        "--data",
-        type=Path,
-        default=os.environ.get("MCPCALIPER_REFERENCE_DATA"),
-        help="the folder that holds catalogs/ (default $MCPCALIPER_REFERENCE_DATA)",
-    )
+    harness.add_data_option(options)
     arguments = options.parse_args()
     if min(arguments.speed_tools, arguments.memory_tools) < 2:
         options.error("a corpus needs at least 2 tools")
