@@ -148,3 +148,9 @@ def test_a_crash_is_not_mistaken_for_findings(fault, said):
     program = f"from mcpcaliper.cli import entry, main\ndef broken(_): {fault}\nmain.main = broken\nentry.run()"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, said in done.stderr) == (3, True)
+
+
+@posix
+def test_a_name_that_is_too_long_is_bad_input(tmp_path):
+    done = subprocess.run([executable(), "index", "init", "x" * 300], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "name too long" in done.stderr) == (2, True)

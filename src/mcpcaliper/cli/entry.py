@@ -1,5 +1,6 @@
 """The executable. A server takes about as long to boot as we take to load, so the two are overlapped."""
 
+import errno
 import gc
 import io
 import os
@@ -23,9 +24,9 @@ def run() -> None:
         code = main(sys.argv[1:])
     except KeyboardInterrupt:
         code = 130
-    except OSError as error:  # out of descriptors, memory or disk
+    except OSError as error:  # out of descriptors, memory or disk, or a path that cannot exist
         print(f"Error: {error}", file=sys.stderr)
-        code = 3
+        code = 2 if error.errno == errno.ENAMETOOLONG else 3
     except Exception as error:  # noqa: BLE001 (Python would exit with 1, which a gate reads as findings)
         _report_crash(error)
         code = 3
