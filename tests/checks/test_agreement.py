@@ -57,7 +57,8 @@ def test_the_message_comes_first_and_the_prediction_only_where_it_is_bare():
         (CITY, "b", {"city": "Seoul"}, "unlisted-tool"),
         ({"properties": {"x": {"items": [{"type": "string"}]}}}, "a", {"x": [1]}, "invalid-arguments"),
         ({"type": "float"}, "a", {}, "not-checked"),
-        ({"title": "\ud800"}, "a", {}, "not-checked"),
+        ({"title": "\ud800"}, "a", {}, "valid"),
+        ({"title": "\ud800", "required": ["x"]}, "a", {}, "invalid-arguments"),
         (None, "a", {}, "not-checked"),
     ],
 )
