@@ -188,7 +188,7 @@ def dearest(tools):
 
 def main():
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--runs", type=int, default=5, help="timed runs of each case (default 5)")
+    options.add_argument("--runs", type=int, default=9, help="timed runs of each case (default 9)")
     options.add_argument("--only", choices=("real", "crafted"), help="run one half")
     harness.add_data_option(options)
     arguments = options.parse_args()
