@@ -165,8 +165,8 @@ def test_a_read_is_tried_again(api, service):
 def test_asking_at_once(api, service):
     assert service.count(CONTROL) == api.tokens(CONTROL)
     assert (service.ask(named("a b")).verdict, service.count(named("a b"))) == ("refused", None)
-    for status, cause in ((429, "rate-limit"), (500, "server-error")):
-        api.fail("ask", status)
+    for status, times, cause in ((429, 3, None), (429, 4, "rate-limit"), (500, 1, "server-error")):
+        api.fail("ask", status, times)
         assert service.ask(CONTROL).cause == cause
     api.models = ["another"]
     with pytest.raises(AccessError):

@@ -1,5 +1,6 @@
 """The part of a `Service` that is the same at every provider: what each failure means at each step."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
@@ -7,6 +8,7 @@ from urllib.parse import quote
 
 from mcpcaliper.llm.bodies import decode_lines, required_text
 from mcpcaliper.llm.client import Client, FaultError
+from mcpcaliper.llm.faults import PAUSES
 from mcpcaliper.llm.interface import (
     AccessError,
     BatchLimits,
@@ -95,7 +97,7 @@ class BatchService(ABC, Generic[C]):
 
     def ask(self, tools: Sequence[Any]) -> Answer:
         try:
-            answer = self._ask(tools)
+            answer = self._ask_patiently(tools)
         except FaultError as error:
             if error.fault.denies_access:
                 raise self.client.error_for(error.fault) from None
@@ -112,6 +114,17 @@ class BatchService(ABC, Generic[C]):
             if error.fault.denies_access and error.fault.status not in (403, 404):
                 raise self.client.error_for(error.fault) from None
             return None
+
+    def _ask_patiently(self, tools: Sequence[Any]) -> Answer | None:
+        """Only a rate limit is waited out: after a server error the request may have been paid for."""
+        for pause in PAUSES:
+            try:
+                return self._ask(tools)
+            except FaultError as error:
+                if error.fault.status != 429 or error.fault.denies_access:
+                    raise
+                time.sleep(error.fault.pause(pause))
+        return self._ask(tools)
 
     def _about(self, batch: str, look_up: Callable[[str], T]) -> T:
         try:

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from mcpcaliper.llm.bodies import dig
 from mcpcaliper.llm.client import Client, FaultError
 from mcpcaliper.llm.conversation import Prompt, Reply
-from mcpcaliper.llm.faults import Fault
+from mcpcaliper.llm.faults import PAUSES, Fault
 from mcpcaliper.llm.interface import AccessError, Json, NotTakenError, RejectedError, UnconfirmedError
 from mcpcaliper.model.answer import ToolCall
 from mcpcaliper.model.jsontext import compact
@@ -19,8 +19,6 @@ C = TypeVar("C", bound=Client)
 
 NO_WORDS = "(empty)"
 """Stands for a turn or a result without content, which providers refuse."""
-_PAUSES = (1.0, 4.0, 15.0)
-_LONGEST_PAUSE = 60.0
 _ABOUT_SCHEMA = re.compile(r"response_?(format|json|schema|mime)|json.schema|grammar|output_config\.format", re.I)
 _ABOUT_REASONING = re.compile(r"reasoning.effort|\beffort\b|thinking.?(budget|level|config)|support thinking", re.I)
 _ABOUT_LIMIT = re.compile(r"max_(completion_)?tokens")
@@ -55,16 +53,15 @@ class BaseChat(ABC, Generic[C]):
     def _read(self, response: Json, prompt: Prompt) -> Reply: ...
 
     def send(self, prompt: Prompt) -> Reply:
-        for pause in _PAUSES:
+        for pause in PAUSES:
             try:
                 return self._negotiate(prompt)
             except FaultError as error:
                 fault = error.fault
-                wait = pause if fault.retry_after is None else min(fault.retry_after, _LONGEST_PAUSE)
-                if not _is_passing(fault) or self._stopped.wait(wait):
+                if not _is_passing(fault) or self._stopped.wait(fault.pause(pause)):
                     return self._give_up(fault)
             except NotTakenError:
-                if pause != _PAUSES[0] or self._stopped.wait(pause):
+                if pause != PAUSES[0] or self._stopped.wait(pause):
                     raise
         try:
             return self._negotiate(prompt)

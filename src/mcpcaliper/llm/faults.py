@@ -7,6 +7,9 @@ from typing import Any
 from mcpcaliper.llm.bodies import count_at, dig, text_at
 from mcpcaliper.model.answer import Answer, Silence
 
+PAUSES = (1.0, 4.0, 15.0)
+"""Seconds before each new try of a request that met a passing fault."""
+_LONGEST_PAUSE = 60.0
 _MAX_MESSAGE = 4000
 _INVALID = (400, 413, 422)
 _STATUS_OF = {
@@ -101,6 +104,9 @@ class Fault:
     @property
     def _about_tools(self) -> bool:
         return self.param.startswith("tools") or bool(_ABOUT_TOOLS.search(self.message))
+
+    def pause(self, usual: float) -> float:
+        return usual if self.retry_after is None else min(self.retry_after, _LONGEST_PAUSE)
 
     def answer(self) -> Answer:
         if self.invalid and self.message.startswith(_OUTPUT_CUT):

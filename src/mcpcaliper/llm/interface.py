@@ -87,7 +87,7 @@ class Service(Protocol):
         ...
 
     def ask(self, tools: Sequence[Any]) -> Answer:
-        """The same request outside a batch. A rate limit or a server error is an answer here."""
+        """The same request outside a batch. A lasting rate limit or a server error is an answer here."""
         ...
 
     def count(self, tools: Sequence[Any]) -> int | None:
