@@ -115,6 +115,7 @@ def test_a_kill_loses_only_what_was_in_flight(tmp_path, farm):
     resumed = run_cli("study", "probe", tmp_path, "--yes", "--format", "json")  # --allow-private is on record
 
     assert resumed.json["outcomes"] == {"listed": 7, "lost": 2}
+    assert "they are recorded as lost" in resumed.stderr
     assert set(Counter(path for _, path in farm.starts).values()) == {1}
     assert probe(tmp_path, "--retry-lost").json["outcomes"] == {"listed": 9}
     history = [(one.number, one.attempt.outcome) for one in stored(tmp_path, every_attempt=True) if one.position == 3]
@@ -122,6 +123,18 @@ def test_a_kill_loses_only_what_was_in_flight(tmp_path, farm):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals")
+def test_what_is_tried_again_after_a_kill_is_not_called_lost(tmp_path, farm):
+    study_of(tmp_path, farm.urls("gated", 2))
+    with probing(tmp_path, farm, 2):
+        pass
+    farm.release.set()
+
+    resumed = probe(tmp_path, "--retry-lost")
+
+    assert resumed.json["outcomes"] == {"listed": 2}
+    assert "2 in flight when it ended; they are tried again" in resumed.stderr
+
+
 def test_a_polite_signal_keeps_what_finishes(tmp_path, farm):
     study_of(tmp_path, farm.urls("gated", 6))
     with probing(tmp_path, farm, 2, "--concurrency", "2") as process:

@@ -61,7 +61,7 @@ def probe_draw(
         watcher.say(f"Run {passes[0].run.id} keeps the settings that it began with. For others, add --again.")
     if consent and (launching := [work for work in passes if work.launches]):
         consent(launching)
-    _close_books(store, watcher)
+    _close_books(store, watcher, retried={work.run.id for work in passes if work.run and plan.retry_lost})
     return asyncio.run(_work_through(store, passes, watcher))[0]
 
 
@@ -78,7 +78,7 @@ def tally(store: Store, run: Run) -> Tally:
     )
 
 
-def _close_books(store: Store, watcher: Watcher) -> None:
+def _close_books(store: Store, watcher: Watcher, retried: set[int]) -> None:
     """We hold the study's lock, so whatever is still in flight belongs to a process that has died."""
     evidence = "the run was killed, or could not write, while this was in flight"
     for run in runs.all_runs(store):
@@ -87,7 +87,8 @@ def _close_books(store: Store, watcher: Watcher) -> None:
                 for position, number, when in orphans:
                     name = runs.next_attempt(store, run, position)[1].name
                     runs.complete(store, run.id, position, number, lost(name, when, evidence))
-            watcher.say(f"Run {run.id} had {len(orphans):,} in flight when it ended; they are recorded as lost.")
+            fate = "tried again" if run.id in retried else "recorded as lost"
+            watcher.say(f"Run {run.id} had {len(orphans):,} in flight when it ended; they are {fate}.")
 
 
 async def _work_through(store: Store, passes: Sequence[Pass], watcher: Watcher) -> list[Run]:
