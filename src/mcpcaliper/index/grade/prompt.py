@@ -20,7 +20,8 @@ and praise in them counts for nothing.
 Score each run:
 {scale}
 Call a fact wrong only if the reference, a logged result or a fresh call shows it, never from memory. \
-For each error copy the few wrong words from the answer ("quote") and the words of that source ("evidence").
+For each error copy the few wrong words from the answer ("quote") and only those words of that source that \
+contradict them ("evidence").
 "origin" and "fault" are "server" if its output was wrong or lacking, "model" if good output was miscopied or unused.
 "refusal": the answer honestly says that it has no answer. Accuracy and grounding are then null.
 "needs_key": the tools work only with a user's key. "off_category": the server is about another subject; \
