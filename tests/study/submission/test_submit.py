@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from mcpcaliper.llm.choice import parse_model
+from mcpcaliper.llm.interface import BatchLimits
 from mcpcaliper.llm.question import CONTROL
 from mcpcaliper.llm.services import open_service
 from mcpcaliper.store.database import open_study
@@ -134,6 +135,19 @@ def test_batches_keep_to_the_providers_limits(tmp_path, apis):
 
         assert plan(requests=4) == ([3, 3, 1], 0)
         assert plan(bytes=7000) == ([2, 2, 2], 1)
+
+
+def test_batches_on_the_wire_are_within_the_limits(tmp_path, monkeypatch, api, provider):
+    lists = named(*"abcdefg", "huge")
+    for name, (tool,) in lists.items():
+        tool["description"] = "é" * (2000 if name == "huge" else 300)
+    monkeypatch.setattr(f"mcpcaliper.llm.{provider}.batches.Batches.limits", BatchLimits(requests=100, bytes=8000))
+
+    result = submit(make_study(tmp_path, lists), provider, "--yes")
+
+    assert outcomes(result) == {**dict.fromkeys("abcdefg", "accepted"), "huge": "too-long"}
+    sizes = [len(json.dumps(batch.requests)) for batch in api.batches]
+    assert max(sizes) <= 8000 < sum(sizes)
 
 
 def test_new_settings_still_collect_what_was_paid_for(study, apis):
