@@ -3,7 +3,9 @@
 import multiprocessing
 import os
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import wait
 
 import pytest
 
@@ -20,16 +22,21 @@ CHILDREN.set_forkserver_preload(
         *(f"mcpcaliper.llm.{name}.{part}" for name in MODELS for part in ("client", "batches")),
     ]
 )
+# Starting a child polls all the others, and of two threads that read one exit code, the second gets 255.
+REAPING = threading.Lock()
 
 
 def run_child(study, provider, api, *, stop_at=None, signal_=signal.SIGKILL):
     child = CHILDREN.Process(target=submit_as_child, args=(study, provider, {**os.environ, **api.env}))
     api.hook = lambda *moment: os.kill(child.pid, signal_) if moment == stop_at else None
-    child.start()
-    child.join(60)
-    child.kill()
+    with REAPING:
+        child.start()
+    wait([child.sentinel], 60)
     api.hook = lambda *_: None
-    return child.exitcode
+    with REAPING:
+        child.join(0)
+        child.kill()
+        return child.exitcode
 
 
 def test_a_kill_at_any_step_creates_no_batch_twice(tmp_path, provider):
