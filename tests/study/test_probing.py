@@ -122,7 +122,6 @@ def test_a_kill_loses_only_what_was_in_flight(tmp_path, farm):
     assert history == [(1, "lost"), (2, "listed")]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="signals")
 def test_what_is_tried_again_after_a_kill_is_not_called_lost(tmp_path, farm):
     study_of(tmp_path, farm.urls("gated", 2))
     with probing(tmp_path, farm, 2):
@@ -135,6 +134,7 @@ def test_what_is_tried_again_after_a_kill_is_not_called_lost(tmp_path, farm):
     assert "2 in flight when it ended; they are tried again" in resumed.stderr
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="signals")
 def test_a_polite_signal_keeps_what_finishes(tmp_path, farm):
     study_of(tmp_path, farm.urls("gated", 6))
     with probing(tmp_path, farm, 2, "--concurrency", "2") as process:
