@@ -26,13 +26,28 @@ def add_submission(
     )
 
 
-def last_submissions(store: Store, run: int) -> list[Submission]:
-    """The newest for each model, by provider and model."""
-    query = "SELECT max(id), provider, model, settings, started_at FROM submissions WHERE run = ? GROUP BY 2, 3"
+def submissions(store: Store, run: int) -> list[Submission]:
+    """By provider and model, then oldest first."""
+    query = "SELECT id, provider, model, settings, started_at FROM submissions WHERE run = ? ORDER BY 2, 3, 1"
     return [
         Submission(id=id_, run=run, provider=provider, model=model, settings=json.loads(settings), started_at=started)
-        for id_, provider, model, settings, started in store.db.execute(f"{query} ORDER BY 2, 3", (run,))
+        for id_, provider, model, settings, started in store.db.execute(query, (run,))
     ]
+
+
+def last_submissions(store: Store, run: int) -> list[Submission]:
+    """The newest for each model, by provider and model. One without a verdict hides none that has some."""
+    shown: dict[tuple[str, str], Submission] = {}
+    for submission in submissions(store, run):
+        model = (submission.provider, submission.model)
+        if model not in shown or _has_verdict(store, submission) or not _has_verdict(store, shown[model]):
+            shown[model] = submission
+    return list(shown.values())
+
+
+def _has_verdict(store: Store, submission: Submission) -> bool:
+    query = "SELECT 1 FROM answers WHERE submission = ? AND verdict != 'no-answer'"
+    return store.db.execute(query, (submission.id,)).fetchone() is not None
 
 
 def add_members(store: Store, submission: int, members: Iterable[tuple[int, str, str]]) -> None:

@@ -93,11 +93,13 @@ def standings(store: Store, submission: int) -> Mapping[str, Literal["answered",
     }
 
 
-def discard_if_unsent(store: Store, submission: int) -> None:
-    """A mistyped key or model must not leave a submission behind that hides an earlier one."""
+def is_unsent(store: Store, submission: int) -> bool:
     states = {state for (state,) in store.db.execute("SELECT state FROM batches WHERE submission = ?", (submission,))}
-    if states != {"queued"}:
-        return
+    return states == {"queued"}
+
+
+def discard(store: Store, submission: int) -> None:
+    """For one that is unsent, so that a mistyped key or model leaves nothing behind."""
     with store.transaction():
         store.db.execute(
             "DELETE FROM batch_lists WHERE batch IN (SELECT id FROM batches WHERE submission = ?)", (submission,)

@@ -83,3 +83,29 @@ def test_a_batch_that_cannot_be_looked_for_is_sent_again_only_on_request(study, 
     api.fail("list", 404, times=resend)
     result = submit(study, "openai", "--yes", *["--resend"] * resend)
     assert (outcomes(result), len(api.batches)) == (ACCEPTED, 1 + resend)
+
+
+@pytest.mark.parametrize("trouble", ["rate limit", "failed control"])
+def test_repeating_an_unfinished_again_sends_only_the_rest(study, apis, trouble):
+    api, again = apis["openai"], ("--yes", "--again", "--batch-size", 2)
+    submit(study, "openai", "--yes")
+
+    def spoil_the_second_batch(*moment):
+        if trouble == "rate limit" and moment == ("create", "after"):
+            api.retry_after = "3600"
+            api.fail("create", 429)
+        if trouble == "failed control" and moment == ("status", "after"):
+            api.expire = True
+
+    api.hook = spoil_the_second_batch
+    assert submit(study, "openai", *again).code == 3
+    api.hook, api.expire, before = lambda *_: None, False, len(api.batches)
+    assert outcomes(submit(study, "openai", *again)) == ACCEPTED
+    assert [len(batch.requests) for batch in api.batches[before:]] == [2]
+
+
+def test_repeating_an_again_that_one_model_missed_does_not_pay_the_other(study, apis):
+    submit(study, "openai gemini", "--yes")
+    apis["gemini"].fail("create", 401)
+    assert [submit(study, "openai gemini", "--yes", "--again").code for _ in range(2)] == [2, 0]
+    assert [len(apis[name].batches) for name in ("openai", "gemini")] == [2, 2]

@@ -11,6 +11,7 @@ from mcpcaliper.llm.choice import parse_model
 from mcpcaliper.llm.interface import BatchLimits
 from mcpcaliper.llm.question import CONTROL
 from mcpcaliper.llm.services import open_service
+from mcpcaliper.store.answers import last_submissions
 from mcpcaliper.store.database import open_study
 from mcpcaliper.store.runs import get_run
 from mcpcaliper.study.submission.lists import read_lists
@@ -159,6 +160,16 @@ def test_new_settings_still_collect_what_was_paid_for(study, apis):
     assert outcomes(submit(study, "openai", "--reasoning", "openai:default", "--yes")) == ACCEPTED
     with open_study(study) as store:
         assert store.db.execute("SELECT submission, count(*) FROM answers GROUP BY 1").fetchall() == [(1, 3), (2, 3)]
+
+
+def test_settings_that_fail_neither_hide_answers_nor_make_them_due_again(study, apis):
+    api = apis["openai"]
+    first = submit(study, "openai", "--yes")
+    api.fate = lambda _: "bad-settings"
+    assert submit(study, "openai", "--yes", "--reasoning", "openai:low").code == 3
+    with open_study(study) as store:
+        assert [each.id for each in last_submissions(store, get_run(store).id)] == [1]
+    assert (submit(study, "openai", "--yes").json, len(api.batches)) == (first.json, 2)
 
 
 def test_an_upgraded_sdk_is_no_reason_to_pay_again(study, apis):

@@ -59,7 +59,7 @@ def make_plans(store: Store, run: Run, lists: Lists, services: Sequence[Service]
     # Otherwise, repeating an interrupted `--again` would pay for everything once more.
     if wishes.again and any(_is_under_way(store, run, service) for service in services):
         plans = make_plans(store, run, lists, services, replace(wishes, again=False))
-        note = "--again starts nothing new until the last submission is collected"
+        note = "--again starts nothing new until the last submission is finished"
         return [replace(plan, note=note) if plan.submission else plan for plan in plans]
     return [_plan(store, run, lists, service, wishes) for service in services]
 
@@ -107,26 +107,32 @@ def commit_plan(store: Store, run: Run, lists: Lists, plan: Plan) -> Submission:
     return submission
 
 
-def _last_submission(store: Store, run: Run, service: Service) -> Submission | None:
+def _submissions(store: Store, run: Run, service: Service) -> list[Submission]:
+    """The model's, newest first."""
     model = (service.choice.provider, service.choice.model)
-    every = answers.last_submissions(store, run.id)
-    return next((each for each in every if (each.provider, each.model) == model), None)
+    return [each for each in reversed(answers.submissions(store, run.id)) if (each.provider, each.model) == model]
+
+
+def _last_alike(store: Store, run: Run, service: Service) -> Submission | None:
+    asked = _question(service.settings)
+    return next((each for each in _submissions(store, run, service) if _question(each.settings) == asked), None)
 
 
 def _is_under_way(store: Store, run: Run, service: Service) -> bool:
-    last = _last_submission(store, run, service)
-    return last is not None and any(
-        batch.submission == last.id and batch.state != "queued"
-        for batch in batches.open_batches(store, last.provider, last.model)
+    if (last := _last_alike(store, run, service)) is None:
+        return False
+    unended = batches.open_batches(store, last.provider, last.model)
+    return (
+        any(batch.submission == last.id for batch in unended) or "spoiled" in batches.standings(store, last.id).values()
     )
 
 
 def _continued(store: Store, run: Run, service: Service, again: bool) -> tuple[Submission | None, str | None]:
-    if (last := _last_submission(store, run, service)) is None:
-        return None, None
-    if _question(last.settings) != _question(service.settings):
-        return None, f"the settings differ from those of {last.started_at}, so this is a new submission"
-    return (None, "a new submission") if again else (last, None)
+    if last := _last_alike(store, run, service):
+        return (None, "a new submission") if again else (last, None)
+    if others := _submissions(store, run, service):
+        return None, f"the settings differ from those of {others[0].started_at}, so this is a new submission"
+    return None, None
 
 
 def _question(settings: Mapping[str, Any]) -> dict[str, Any]:

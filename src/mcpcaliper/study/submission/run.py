@@ -57,8 +57,11 @@ def submit(sitting: Sitting, run: Run, plans: Sequence[Plan]) -> list[Standing]:
     jobs = [Job(sitting, plan, commit_plan(store, run, sitting.lists, plan)) for plan in plans]
     _work(sitting, jobs)
     standings = [_standing(sitting.lists, job) for job in jobs]
-    for job in jobs:
-        batches.discard_if_unsent(store, job.submission.id)
+    unsent = [job for job in jobs if batches.is_unsent(store, job.submission.id)]
+    # An `--again` that some models have answered stays under way, or repeating it would pay them twice.
+    if len(unsent) == len(jobs) or not sitting.wishes.again:
+        for job in unsent:
+            batches.discard(store, job.submission.id)
     return standings
 
 
