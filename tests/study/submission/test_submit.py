@@ -74,6 +74,25 @@ def test_equal_lists_go_once_and_empty_ones_not_at_all(tmp_path, apis):
     assert apis["openai"].lists() == [list(CONTROL), [tool]]
 
 
+def test_key_order_makes_no_other_list_in_the_statistics(tmp_path, apis):
+    (tool,) = named("a")["a"]
+    turned = {**tool, "inputSchema": dict(reversed(tool["inputSchema"].items()))}
+    study = make_study(tmp_path, {"a": [tool], "turned": [turned]})
+    submit(study, "openai", "--yes")
+    assert len(apis["openai"].lists()) == 2
+    assert "1 distinct list" in run_cli("study", "stats", study).stdout
+
+
+def test_the_estimate_leaves_out_what_is_not_sent(tmp_path):
+    (tool,) = named("a")["a"]
+    output = {"type": "object", "properties": {f"field_{n}": {"type": "string"} for n in range(500)}}
+    bare, whole = (
+        submit(make_study(tmp_path / name, {"a": [each]}), "openai", "--dry-run").json["plan"][0]["tokens"]
+        for name, each in (("bare", tool), ("whole", {**tool, "outputSchema": output}))
+    )
+    assert whole == pytest.approx(bare, rel=0.1)
+
+
 def test_odd_lists_cost_no_other_its_answer(tmp_path, api, provider):
     odd = {"surrogate": [{"name": "s", "description": "\ud800", "inputSchema": {}}], "bare": [{"name": "x"}]}
     result = submit(make_study(tmp_path, {**odd, **named("a")}), provider, "--yes")

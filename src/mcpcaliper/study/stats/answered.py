@@ -1,6 +1,5 @@
 """One server's answers, each beside what we predicted."""
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +8,11 @@ from typing import Any
 from mcpcaliper.checks.providers import agreement
 from mcpcaliper.llm.question import as_published
 from mcpcaliper.model.answer import DatedAnswer
+from mcpcaliper.model.hashes import sha256
 from mcpcaliper.model.study import Result, Submission
 from mcpcaliper.model.vocabulary import ProviderVerdict
 from mcpcaliper.store.answers import answer_at
-from mcpcaliper.store.database import Store, to_json
+from mcpcaliper.store.database import Store
 from mcpcaliper.store.runs import load_snapshot
 from mcpcaliper.study.judged import judged
 
@@ -26,7 +26,7 @@ class SentList:
 
     @cached_property
     def sha256(self) -> str:
-        return hashlib.sha256(to_json(self.tools).encode()).hexdigest()
+        return sha256(self.tools)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -65,7 +65,8 @@ def read_lists(store: Store, run: Run, advance: Callable[[], None]) -> Lists:
         advance()
         if result.attempt.outcome != "listed" or not (snapshot := result.snapshot_sha256):
             continue
-        if not (tools := as_published(load_snapshot(store, snapshot).tools)):
+        shipped = load_snapshot(store, snapshot).tools
+        if not (tools := as_published(shipped)):
             lists.without_tools.append(result.member.id)
             continue
         known = judged(store, result)
@@ -75,9 +76,15 @@ def read_lists(store: Store, run: Run, advance: Callable[[], None]) -> Lists:
             name=result.member.name,
             list=sha256(tools),
             snapshot=snapshot,
-            tokens=(known and known.tokens_shipped) or len(json.dumps(tools)) // _CHARACTERS_PER_TOKEN,
+            tokens=_tokens(tools, shipped, known.tokens_shipped if known else None),
             predicted=known.providers if known else {},
         )
         lists.servers.append(server)
         lists.distinct.setdefault(server.list, server)
     return lists
+
+
+def _tokens(sent: Sequence[Any], shipped: Sequence[Any], counted: int | None) -> int:
+    """The sent fields' share of the whole list's count, so that no list is tokenised again."""
+    size = len(json.dumps(sent))
+    return round(counted * size / len(json.dumps(shipped))) if counted else size // _CHARACTERS_PER_TOKEN
