@@ -29,6 +29,7 @@ from mcpcaliper.llm.faults import read_fault
         ({"message": "Overloaded", "type": "overloaded_error"}, None, "server-error"),
         ({"message": "Of a kind never seen", "code": "novel"}, None, "server-error"),
         ({"message": "Could not finish the message because max_tokens was reached."}, 400, "accepted"),
+        ({"message": "Output blocked by content filtering policy", "type": "invalid_request_error"}, None, "accepted"),
         (None, None, "server-error"),
     ],
 )

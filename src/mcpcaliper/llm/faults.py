@@ -74,7 +74,11 @@ _SETTINGS = re.compile(
     re.IGNORECASE,
 )
 _SETTING_PARAMS = ("model", "reasoning_effort", "max_completion_tokens", "messages", "endpoint", "input_file_id")
-_OUTPUT_CUT = "Could not finish the message because max_tokens"  # OpenAI's 400 for a call cut at the limit
+# A 400 that comes after the model has begun to answer, so the list was taken.
+_ABOUT_OUTPUT = (
+    "Could not finish the message because max_tokens",  # OpenAI
+    "Output blocked by content filtering policy",  # Anthropic
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +113,7 @@ class Fault:
         return usual if self.retry_after is None else min(self.retry_after, _LONGEST_PAUSE)
 
     def answer(self) -> Answer:
-        if self.invalid and self.message.startswith(_OUTPUT_CUT):
+        if self.invalid and self.message.startswith(_ABOUT_OUTPUT):
             return Answer(verdict="accepted")
         cause = self._cause()
         return Answer(verdict="no-answer" if cause else "refused", cause=cause, message=self.message)
