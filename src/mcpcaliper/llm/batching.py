@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote
 
@@ -15,6 +16,7 @@ from mcpcaliper.llm.interface import (
     BatchStatus,
     Candidate,
     Json,
+    NoResultsError,
     NotTakenError,
     RejectedError,
     UnconfirmedError,
@@ -88,7 +90,7 @@ class BatchService(ABC, Generic[C]):
 
     def status(self, batch: str) -> BatchStatus:
         status = self._about(batch, self._status)
-        return BatchStatus(state=status.state, answer=status.answer and self.client.redacted(status.answer))
+        return replace(status, answer=status.answer and self.client.redacted(status.answer))
 
     def results(self, batch: str) -> Iterator[tuple[str, Answer]]:
         for id_, answer in map(self._result, self._about(batch, self._result_lines)):
@@ -154,9 +156,10 @@ class BatchService(ABC, Generic[C]):
         try:
             return list(decode_lines(self.client.read(download)))
         except FaultError as error:
-            if error.fault.status in (404, 410):  # results are kept for about a month, the batch itself for longer
-                return []
-            raise
+            if error.fault.status not in (403, 404, 410):  # Gemini says 403 for a file that does not exist
+                raise
+            said = self.client.error_for(error.fault)
+        raise NoResultsError(f"The results cannot be read. {said}.")
 
     def _listed(self, path: str, cursor_name: str) -> Iterator[Json]:
         """Every batch in a list of the form that Anthropic and OpenAI share."""

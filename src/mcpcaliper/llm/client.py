@@ -12,7 +12,7 @@ import httpx2
 from mcpcaliper.llm.access import Access
 from mcpcaliper.llm.bodies import decode
 from mcpcaliper.llm.faults import Fault, read_fault
-from mcpcaliper.llm.interface import AccessError, Json, NotTakenError, UnconfirmedError
+from mcpcaliper.llm.interface import AccessError, CutOffError, Json, NotTakenError, UnconfirmedError
 from mcpcaliper.model.answer import Answer, ModelChoice, ToolCall
 from mcpcaliper.model.clock import retry_after
 
@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 _READ_PAUSES = (0.25, 1.0)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
+_CUT_OFF = (408, 502, 504, 524)  # a gateway's, for a service that it stopped waiting for
 _MASKED_KEY = re.compile(r"[\w-]*\*{4,}[\w-]*")  # OpenAI quotes both ends of a wrong key
 
 
@@ -86,7 +87,9 @@ class Client(ABC):
         if fault.denies_access:
             variable = self.access.key_variable
             return AccessError(f"{said} ({f'the key is from {variable}' if variable else 'no key was sent'})")
-        return NotTakenError(said, fault.retry_after) if fault.status == 429 else UnconfirmedError(said)
+        if fault.status == 429:
+            return NotTakenError(said, fault.retry_after)
+        return CutOffError(said) if fault.status in _CUT_OFF else UnconfirmedError(said)
 
     def _object(self, content: str | bytes) -> Json:
         if isinstance(reply := decode(content), dict):
@@ -104,7 +107,8 @@ class Client(ABC):
         words = self.access.redactor.text(str(reason))[:300] or type(reason).__name__
         if isinstance(reason, _NEVER_SENT):
             return NotTakenError(f"Could not connect to {self.access.host}: {words}")
-        return UnconfirmedError(f"No usable reply from {self.access.host}: {words}")
+        kind = CutOffError if isinstance(reason, httpx2.TransportError) else UnconfirmedError
+        return kind(f"No usable reply from {self.access.host}: {words}")
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

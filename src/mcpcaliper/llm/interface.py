@@ -26,6 +26,14 @@ class UnconfirmedError(UnfinishedError):
     """A server error, a timeout or a broken reply: the provider may have taken the request."""
 
 
+class CutOffError(UnconfirmedError):
+    """The wait or the connection ended before the reply, so the provider may still be at work on the request."""
+
+
+class NoResultsError(UnconfirmedError):
+    """A batch has ended, and the provider will not give a file of its results: not yet, or no longer."""
+
+
 class RejectedError(Exception):
     """The provider refused a whole batch for what it holds. Nothing was created, and a part of it may pass."""
 
@@ -47,6 +55,8 @@ class BatchStatus:
     """`rejected`: it failed as a whole after it was created, and nothing in it was run."""
     answer: Answer | None = None
     """What holds for the requests that have no result of their own, where the batch says so."""
+    archived: bool = False
+    """The provider says that the results are gone."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -46,6 +46,13 @@ def update(store: Store, batch: Batch, **changes: Any) -> Batch:
     return new
 
 
+def queue_anew(store: Store, batch: Batch, now: str) -> None:
+    """Under a new label, so that a search for the new batch cannot find the old."""
+    with store.transaction():
+        update(store, batch, state="rejected")
+        add_batch(store, batch.submission, batch.role, lists_of(store, batch), now)
+
+
 def remove(store: Store, batch: Batch) -> None:
     """For one that never reached its provider."""
     with store.transaction():

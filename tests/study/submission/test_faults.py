@@ -131,3 +131,38 @@ def test_a_batch_that_the_provider_has_forgotten(study, apis, old):
     result = submit(study, "gemini", "--yes")
     assert (set(outcomes(result).values()), api.batches) == ({"missing" if old else "pending"}, [])
     assert outcomes(submit(study, "gemini", "--yes", "--resend")) == ACCEPTED
+
+
+@pytest.mark.parametrize(("provider", "status"), [("anthropic", 404), ("openai", 404), ("gemini", 403)])
+def test_results_that_cannot_be_read_yet_are_collected_later(study, api, provider, status):
+    api.fail("results", status, times=2)
+    first = submit(study, provider, "--yes")
+    assert (first.code, set(outcomes(first).values()), "--resend" in first.stderr) == (3, {"pending"}, True)
+    assert (outcomes(submit(study, provider, "--yes")), len(api.batches)) == (ACCEPTED, 1)
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_results_that_are_gone_block_nothing(study, apis, old):
+    api = apis["gemini"]
+    api.hold = True
+    submit(study, "gemini", "--yes", "--no-wait")
+    api.hold = False
+    api.fail("results", 403, times=2)
+    if old:
+        with open_study(study, "write") as store:
+            store.db.execute("UPDATE batches SET planned_at = '2020-01-01T00:00:00Z'")
+        assert set(outcomes(submit(study, "gemini", "--yes")).values()) == {"missing"}
+    assert (outcomes(submit(study, "gemini", "--yes", "--resend")), len(api.batches)) == (ACCEPTED, 2)
+
+
+def test_a_full_queue_is_waited_for_and_not_split(tmp_path, apis):
+    api, names = apis["openai"], [f"t{n}" for n in range(16)]
+
+    def over_the_limit(requests):
+        queued = sum(len(batch.requests) for batch in api.batches if not (batch.ended or batch.rejection))
+        return "Enqueued token limit reached." if queued + len(requests) > 10 else None
+
+    api.rejection_of, api.rejection_code, api.polls = over_the_limit, "token_limit_exceeded", 1
+    result = submit(make_study(tmp_path, named(*names)), "openai", "--yes")
+    assert (result.code, outcomes(result)) == (0, dict.fromkeys(names, "accepted"))
+    assert [len(batch.requests) for batch in api.batches if not batch.rejection] == [1, 9, 9]

@@ -109,3 +109,20 @@ def test_repeating_an_again_that_one_model_missed_does_not_pay_the_other(study, 
     apis["gemini"].fail("create", 401)
     assert [submit(study, "openai gemini", "--yes", "--again").code for _ in range(2)] == [2, 0]
     assert [len(apis[name].batches) for name in ("openai", "gemini")] == [2, 2]
+
+
+def test_a_batch_that_appears_late_after_a_timeout_is_not_sent_again(study, apis, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    api, unlisted, looks = apis["openai"], [], []
+
+    def list_it_at_the_fourth_look(*moment):
+        if moment == ("list", "before"):
+            looks.append(moment)
+            if len(looks) == 1:
+                unlisted.append(api.batches.pop())
+            if len(looks) == 4:
+                api.batches.append(unlisted.pop())
+
+    api.hook = list_it_at_the_fourth_look
+    api.fail("create", 504, after=True)
+    assert (outcomes(submit(study, "openai", "--yes")), len(api.lists())) == (ACCEPTED, 4)

@@ -104,6 +104,8 @@ class StandIn:
         """One of expired, rate-limit, server-error, too-long, missing, repeated and bad-settings."""
         self.reject_batch = lambda tools: None
         """A message fails each batch that holds the list."""
+        self.rejection_code = "invalid_request"
+        """OpenAI's, for such a batch."""
         self.reply = call_the_first
         """What the model says: a name with arguments, or text."""
         self.chat = None
@@ -245,7 +247,7 @@ class StandIn:
     def status(self, _request, id_):
         batch = self.batch(id_)
         batch.polled += 1
-        if not batch.ended and not self.hold and batch.polled > self.polls:
+        if not batch.ended and not self.hold and (batch.rejection or batch.polled > self.polls):
             self._end(batch)
         return self.batch_body(batch)
 

@@ -104,7 +104,7 @@ class OpenAI(StandIn):
         expired = batch.expired or any(result == "expired" for _, result in batch.results)
         ending = "failed" if batch.rejection else "expired" if expired else "completed"
         completed = sum(isinstance(result, dict) for _, result in batch.results)
-        problem = {"code": "invalid_request", "line": None, "message": batch.rejection, "param": None}
+        problem = {"code": self.rejection_code, "line": None, "message": batch.rejection, "param": None}
         files = {kind: f"file-{kind}-{batch.id}" for kind in ("output", "error")}
         return {
             "id": batch.id,

@@ -45,8 +45,10 @@ class Batches(BatchService[SdkClient]):
         found = self.client.get(f"{_BATCHES}/{quote(batch)}")
         if required_text(found, "processing_status") != "ended":
             return BatchStatus(state="running")
+        if not found.get("archived_at"):
+            return BatchStatus(state="ended")
         gone = unanswered("expired", "The provider no longer keeps the results of this batch.")
-        return BatchStatus(state="ended", answer=gone if found.get("archived_at") else None)
+        return BatchStatus(state="ended", answer=gone, archived=True)
 
     def _result_lines(self, batch: str) -> list[Json]:
         # Not the batch's `results_url`: the SDK would send the key to whatever host that names.

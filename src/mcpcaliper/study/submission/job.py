@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
-from mcpcaliper.llm.interface import AccessError, Candidate, NotTakenError, RejectedError, UnconfirmedError
+from mcpcaliper.llm.interface import (
+    AccessError,
+    Candidate,
+    CutOffError,
+    NoResultsError,
+    NotTakenError,
+    RejectedError,
+    UnconfirmedError,
+)
 from mcpcaliper.llm.question import CONTROL
 from mcpcaliper.model.answer import Answer
 from mcpcaliper.model.clock import utc_now
@@ -21,7 +29,7 @@ from mcpcaliper.study.submission.plan import Plan, Wishes
 from mcpcaliper.study.submission.recovery import TRIES, Search, back_off, patiently
 
 _FAILED_POLLS = 10
-_RESULTS_KEPT = timedelta(days=30)
+_RESULTS_KEPT = timedelta(days=28)
 _FORGOTTEN = Answer(verdict="no-answer", cause="missing", message="The provider no longer keeps the batch.")
 _REJECTED = Answer(verdict="no-answer", cause="server-error", message="The batch failed as a whole.")
 
@@ -57,22 +65,28 @@ class Job:
         self._may_resend = {batch.label for batch in self.awaited() if sitting.wishes.resend}
         self._seen_running: set[str] = set()
         self._failed_creates, self._failed_polls = Counter[str](), Counter[str]()
+        self._room: int | None = None
+        """How many batches the provider's queue holds, once it has turned one away."""
 
     def awaited(self) -> list[Batch]:
         """With those of earlier submissions, which are paid for."""
         return [*self._in("unconfirmed"), *self._in("created")]
 
     def sendable(self) -> list[Batch]:
-        return [batch for batch in self._in("queued") if self._may_send and batch.submission == self.submission.id]
+        free = None if self._room is None else max(self._room - len(self._in("created")), 0)
+        return self._queued()[:free]
 
     def send(self) -> None:
         for batch in self._in("unconfirmed"):
             self._recover(batch)
         while queue := self.sendable():
             try:
-                self._agree(queue)
+                self._agree(self._queued())
+                room = self._room
                 for batch in queue:
                     self._create(batch)
+                    if self._room != room:
+                        break
             except (AccessError, UnfinishedError) as error:
                 self._may_send = False
                 self._note(error, "sending stopped")
@@ -93,6 +107,9 @@ class Job:
     def _in(self, state: State) -> list[Batch]:
         unended = batches.open_batches(self._store, self.submission.provider, self.submission.model)
         return [batch for batch in unended if batch.state == state and batch.label not in self._given_up]
+
+    def _queued(self) -> list[Batch]:
+        return [batch for batch in self._in("queued") if self._may_send and batch.submission == self.submission.id]
 
     def _note(self, error: Exception, what: str) -> None:
         self.denied |= isinstance(error, AccessError)
@@ -137,16 +154,16 @@ class Job:
         except UnconfirmedError as error:
             self._failed_creates[batch.label] += 1
             self._say(f"no confirmation, so looking for the batch ({error})")
-            self._recover(batch)
+            self._recover(batch, cut_off=isinstance(error, CutOffError))
             if batch.label in self._given_up or self._failed_creates[batch.label] >= TRIES - 1:
                 raise
         else:
             batches.update(store, batch, state="created", remote_id=remote_id)
             self._say(f"created batch {remote_id}")
 
-    def _recover(self, batch: Batch) -> None:
+    def _recover(self, batch: Batch, *, cut_off: bool = False) -> None:
         try:
-            found = self._search.locate(batch)
+            found = self._search.locate(batch, cut_off=cut_off)
         except (AccessError, UnfinishedError) as error:
             if batch.label not in self._may_resend or isinstance(error, AccessError):
                 self._given_up.add(batch.label)
@@ -178,19 +195,22 @@ class Job:
         elif status.state == "rejected":
             self._reject(batch, status.answer or _REJECTED)
         else:
-            lists = batches.sent_lists(self._store, batch)
-            matched = patiently(lambda: match(batch.label, lists, self.service.results(remote_id), status.answer))
-            self._end(batch, *matched)
+            try:
+                results = [] if status.archived else patiently(lambda: list(self.service.results(remote_id)))
+            except NoResultsError as error:
+                self._write_off(batch, error)
+            else:
+                self._end(batch, *match(batch.label, batches.sent_lists(self._store, batch), results, status.answer))
 
-    def _write_off(self, batch: Batch, error: AccessError) -> None:
-        """The provider does not know the batch. While it is young, the key is more likely of another account."""
+    def _write_off(self, batch: Batch, error: AccessError | NoResultsError) -> None:
+        """The batch or its results are not there. While it is young, a wrong key or a passing fault is more likely."""
         if batch.label in self._may_resend:
             self._may_resend.remove(batch.label)
-            batches.update(self._store, batch, state="queued", remote_id=None)
+            batches.queue_anew(self._store, batch, utc_now())
         elif datetime.now(UTC) - datetime.fromisoformat(batch.planned_at) > _RESULTS_KEPT:
             self._end(batch, *match(batch.label, batches.sent_lists(self._store, batch), (), _FORGOTTEN))
         else:
-            raise AccessError(f"{error} If the batch was deleted, --resend sends it again")
+            raise type(error)(f"{error} If the batch was deleted, --resend sends it again")
 
     def _end(self, batch: Batch, control: Answer, found: Mapping[str, Answer]) -> None:
         passed = control.verdict == "accepted"
@@ -208,6 +228,12 @@ class Job:
             )
 
     def _reject(self, batch: Batch, answer: Answer) -> None:
+        others = sum(other.id != batch.id for other in self._in("created"))
+        if answer.cause == "rate-limit" and others:  # our own batches fill the queue, which no split would mend
+            self._room = others
+            batches.queue_anew(self._store, batch, utc_now())
+            self._say(f"the provider's queue is full, so a batch waits for its turn ({answer.message})")
+            return
         if batch.role == "control":
             self._end(batch, answer, {})
             return

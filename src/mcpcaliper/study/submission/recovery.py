@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-from mcpcaliper.llm.interface import AccessError, Candidate, NotTakenError, Service, UnconfirmedError
+from mcpcaliper.llm.interface import AccessError, Candidate, NoResultsError, NotTakenError, Service, UnconfirmedError
 from mcpcaliper.model.errors import UnfinishedError
 from mcpcaliper.store import batches
 from mcpcaliper.store.batches import Batch
@@ -13,7 +13,9 @@ from mcpcaliper.store.database import Store
 
 TRIES = 4
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 120.0
-_SETTLING_SECONDS = 2.0
+_SETTLING = (2.0,)
+"""Seconds before each further look: a new batch may not be listed at once."""
+_STILL_AT_WORK = (2.0, 4.0, 8.0, 16.0, 30.0)
 
 _Value = TypeVar("_Value")
 
@@ -45,13 +47,14 @@ class Search:
         self._store, self._service = store, service
         self._strangers: set[tuple[str, str]] = set()
 
-    def locate(self, batch: Batch) -> Candidate | Literal["never-made", "not-yet-known"]:
+    def locate(self, batch: Batch, *, cut_off: bool) -> Candidate | Literal["never-made", "not-yet-known"]:
         """Raises `UnfinishedError` if the provider cannot tell."""
         if batch.host != self._service.host:
             raise UnfinishedError(f"it was sent to {batch.host}, and the base URL now names {self._service.host}")
-        if (found := patiently(lambda: self._look(batch))) != "never-made":
-            return found
-        time.sleep(_SETTLING_SECONDS)  # a new batch may not be listed at once
+        for pause in _STILL_AT_WORK if cut_off else _SETTLING:
+            if (found := patiently(lambda: self._look(batch))) != "never-made":
+                return found
+            time.sleep(pause)
         return patiently(lambda: self._look(batch))
 
     def key_works(self, batch: Batch) -> bool:
@@ -73,7 +76,10 @@ class Search:
             if self._service.status(candidate.id).state == "running":
                 running = True
                 continue
-            ours = {id_.startswith(batch.label) for id_, _ in self._service.results(candidate.id)}
+            try:
+                ours = {id_.startswith(batch.label) for id_, _ in self._service.results(candidate.id)}
+            except NoResultsError:
+                ours = set()
             if True in ours:
                 return candidate
             if ours:
