@@ -25,9 +25,9 @@ def api():
 
 @pytest.fixture
 def graded(tmp_path, api):
-    def graded(*servers, says=None, judge=grader, **config):
+    def graded(*servers, says=None, answers=answerer, judge=grader, **config):
         with contest(tmp_path, api.base_url, *servers, **{"schedule": ONCE} | config) as work:
-            api.chat = lambda seen: says if says and seen.results else answerer(seen)
+            api.chat = lambda seen: says if says and seen.results else answers(seen)
             answer.STAGE.run(work)
             api.chats.clear()
             api.chat = judge
@@ -102,6 +102,14 @@ def test_the_log_settles_whose_mistake_it_is(graded, kind, quote, blamed, origin
     with index_server(kind) as server:
         [grading] = graded(server, says=f"It is {quote} crowns.", judge=lambda seen: said)
     assert [(each.mistakes[0].origin, each.fault) for each in grading.marks] == [(origin, origin)]
+
+
+@pytest.mark.parametrize(("blamed", "fault"), [("none", "model"), ("server", "server")])
+def test_a_refusal_without_a_call_is_the_servers_only_if_the_grader_says_so(graded, blamed, fault):
+    said = verdict([mark(0, refusal=True, fault=blamed)])
+    with index_server("correct") as server:
+        [grading] = graded(server, answers=lambda seen: "I cannot look that up.", judge=lambda seen: said)
+    assert (server.calls, grading.marks[0].fault) == ([], fault)
 
 
 def test_a_server_that_wants_a_key_is_not_called_wrong(graded):

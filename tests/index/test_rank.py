@@ -72,6 +72,12 @@ def test_failures_and_spoilt_runs_cost_a_server_nothing(work):
     assert [(one.rank, one.score) for one in standings.values()] == [(1, 100), (1, 100)]
 
 
+def test_a_mark_without_a_score_is_no_refusal(work):
+    enter(work, "doubted", RIGHT, RIGHT)
+    grade(work, "doubted", 0, 0, marks=tuple(mark(run, (None, None, None)) for run in range(3)), off_category=True)
+    assert ranked(work)["doubted"].score == 100
+
+
 def test_too_little_evidence_is_no_rank(work):
     for name in ("whole", "also-whole"):
         enter(work, name, RIGHT, STALE)

@@ -34,8 +34,9 @@ class Facts:
         fault: Literal["server", "model", "none"]
         if mistakes:
             fault = "server" if any(mistake.origin == "server" for mistake in mistakes) else "model"
-        elif not refused and not any(call.outcome != "not-sent" for call in run.calls):
-            fault = "model"  # it answered from memory
+        elif all(call.outcome == "not-sent" for call in run.calls):
+            # It answered from memory or did not try, unless the grader too finds no tool for the question.
+            fault = "server" if refused and verdict.fault == "server" else "model"
         elif all(score in (None, TOP_SCORE) for score in scores.values()):
             fault = "none"
         else:

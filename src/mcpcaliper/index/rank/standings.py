@@ -21,7 +21,8 @@ class _File:
         questions: dict[int, dict[int, list[ranking.Scores]]] = defaultdict(lambda: defaultdict(list))
         for grading in self.gradings:
             for mark in grading.marks:
-                if mark.fault != "model" and (grading.question, mark.run) in self.answered:
+                is_judged = any(score is not None for score in mark.scores.values())
+                if is_judged and mark.fault != "model" and (grading.question, mark.run) in self.answered:
                     questions[grading.question][mark.run].append(mark.scores)
         return {question: list(runs.values()) for question, runs in questions.items()}
 
