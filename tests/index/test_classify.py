@@ -76,6 +76,17 @@ def test_an_unusable_reply_falls_back_to_keywords_and_says_so(work, api, reply):
     assert STAGE.plan(work) == []
 
 
+def test_an_unusable_reply_keeps_the_models_label_until_the_next_survey(work, api):
+    work = with_model(work, api)
+    label(work)
+    api.chat = lambda seen: "Sorry, I"
+    put(work, "Statutes, now faster")
+    assert (label(work), STAGE.plan(work)) == (("weather", "model"), [])
+    later = replace(work, round=add_round(work.store, "survey", "2030-01-01T00:00:00Z"))
+    put(later, "Statutes, now faster")
+    assert len(STAGE.plan(later)) == 1
+
+
 def test_a_correction_outlasts_new_text_a_new_name_and_a_model(work, api):
     label(work)
     assert not is_outdated(work)

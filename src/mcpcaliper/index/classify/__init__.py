@@ -73,10 +73,12 @@ def _listings(work: Work) -> list[Listing]:
 
 def _holds(work: Work, listing: Listing, pin: Pin) -> bool:
     """Keywords cost nothing, so their label holds only until they or a model say otherwise."""
-    if pin.label.by == "model":
-        is_known = pin.label.category in (None, *(each.name for each in work.config.categories))
-        return is_known and pin.text == text_hash(listing)
-    return pin.label.by == "person"
+    return pin.label.by == "person" or (_is_models(work, pin) and pin.text == text_hash(listing))
+
+
+def _is_models(work: Work, pin: Pin) -> bool:
+    """And for a category that the index still has."""
+    return pin.label.by == "model" and pin.label.category in (None, *(each.name for each in work.config.categories))
 
 
 def _settle(work: Work, keywords: Keywords, listing: Listing, old: Pin | None) -> Pin:
@@ -85,7 +87,10 @@ def _settle(work: Work, keywords: Keywords, listing: Listing, old: Pin | None) -
         if old.text not in (None, text):
             work.say(f"{listing.name} has changed its text since a person labelled it. That label stays.")
         return replace(old, id=listing.id, text=text, is_marked=True)
-    label = _asked(work, listing) or keywords.label(listing)
+    asked = _asked(work, listing)
+    if asked and asked.by != "model" and old and _is_models(work, old):
+        return replace(old, id=listing.id)  # with the old text's hash, so the next survey asks again
+    label = asked or keywords.label(listing)
     if old and old.text == text and replace(label, labelled_at=old.label.labelled_at) == old.label:
         label = old.label
     return Pin(label=label, id=listing.id, text=text)
