@@ -345,3 +345,29 @@ def test_a_newcomer_does_not_take_a_name(tmp_path, old, new):
         entries.append({"name": "law", "github_url": f"https://github.com/{new}/law"})
         found = survey(tmp_path, feeds=(url,))
     assert (len(found), found["law"].repository.github) == (2, f"{old}/law")
+
+
+def test_a_newcomer_does_not_take_a_former_name(tmp_path):
+    entries = [{"name": "law", "endpoint": "https://ours.test/mcp"}]
+    with feed(entries) as url:
+        survey(tmp_path, feeds=(url,))
+        entries[0]["name"] = "statutes"
+        entries.append({"name": "law", "endpoint": "https://theirs.test/mcp"})
+        rounds = [survey(tmp_path, feeds=(url,)) for _ in range(2)]
+    for found in rounds:
+        newcomer, ours = (found[name] for name in sorted(found))
+        assert (ours.former_names, newcomer.former_names, newcomer.name) == (("law",), (), f"law-{newcomer.id[:6]}")
+
+
+@pytest.mark.parametrize(("name", "servers"), [("law", 2), ("other", 3)])
+def test_a_feeds_server_moves_if_its_name_and_repository_stay(tmp_path, name, servers):
+    entries = [
+        {"name": each, "github_url": "https://github.com/o/r", "endpoint": f"https://o.test/{each}"}
+        for each in ("law", "tax")
+    ]
+    with feed(entries) as url:
+        first = survey(tmp_path, feeds=(url,))
+        entries[0] |= {"name": name, "endpoint": "https://moved.test/mcp"}
+        second = survey(tmp_path, feeds=(url,))
+    assert (len(second), second["law"].id, second["tax"].id) == (servers, first["law"].id, first["tax"].id)
+    assert [each.url for each in second[name].endpoints] == ["https://moved.test/mcp"]

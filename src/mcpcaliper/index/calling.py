@@ -29,6 +29,10 @@ class UnreachedError(Exception):
     """The server cannot be asked now, which says nothing of its answers. The text may quote it."""
 
 
+def allowed_tools(work: Work, entrant: Entrant) -> tuple[str, ...]:
+    return work.config.server(entrant.name, entrant.former_names).allow_tools
+
+
 def callable_tools(tools: Sequence[Any], allowed: Collection[str]) -> list[Json]:
     """One for each name. A call names a tool, so a twin that may write rules out the name."""
     named = [(name, tool) for tool in tools if (name := tool_name(tool))]
@@ -59,7 +63,7 @@ class Caller:
         options = ProbeOptions(timeout=caps.timeout, allow_private=work.allow_private)
         self._notes: list[str] = []
         self._upstream = Upstream(target, options, lambda: None, self._notes.append)
-        self._allowed = work.config.server(entrant.name).allow_tools
+        self._allowed = allowed_tools(work, entrant)
         self._caps, self._host = caps, host
         self._running: asyncio.Task[None] | None = None
         self._given_up: str | None = None

@@ -135,5 +135,7 @@ class IndexConfig:
     servers: Mapping[str, ServerSetting] = field(default_factory=dict)
     """By the server's name in the index."""
 
-    def server(self, name: str) -> ServerSetting:
-        return self.servers.get(name, ServerSetting())
+    def server(self, name: str, former_names: tuple[str, ...] = ()) -> ServerSetting:
+        """The setting under its newest name that has one."""
+        names = (name, *reversed(former_names))
+        return next((self.servers[each] for each in names if each in self.servers), ServerSetting())

@@ -40,6 +40,7 @@ class Entrant:
     server: str
     """Its listing's id."""
     name: str
+    former_names: tuple[str, ...] = ()
     category: str
     endpoint: Endpoint
     offered: tuple[str, ...] = ()

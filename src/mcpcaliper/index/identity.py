@@ -96,7 +96,7 @@ def merge(listings: Iterable[Listing]) -> list[Listing]:
     groups: dict[int, list[Listing]] = defaultdict(list)
     for index, listing in enumerate(ordered):
         groups[leader(index)].append(listing)
-    return _with_unique_names(map(_combined, groups.values()))
+    return _with_unique_names([_combined(group) for group in groups.values()])
 
 
 def age(listing: Listing) -> float:
@@ -169,11 +169,14 @@ def distinct(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> tuple[
     return tuple(found.values())
 
 
-def _with_unique_names(listings: Iterable[Listing]) -> list[Listing]:
-    """Settings go by name, so a newcomer cannot take one from a server that has it, unless the registry gives it."""
+def _with_unique_names(listings: Sequence[Listing]) -> list[Listing]:
+    """Settings go by name, so only the registry can give a newcomer one that another server has or had."""
     named: dict[str, Listing] = {}
+    former = {name for each in listings for name in each.former_names if name != each.name}
     for listing in sorted(listings, key=lambda each: (each.carried or "registry" not in each.sources, age(each))):
         name = listing.name
+        if name in former and "registry" not in listing.sources:
+            name = f"{name}-{listing.id[:6]}"
         while name in named:
             name = f"{name}-{listing.id[:6]}"
         named[name] = listing if name == listing.name else replace(listing, name=name)

@@ -7,7 +7,7 @@ from itertools import product
 
 from mcpcaliper.index.answer import asking
 from mcpcaliper.index.answer.terms import OFFERS, Offer, entrants_of, terms_of
-from mcpcaliper.index.calling import Caller, UnreachedError, callable_tools
+from mcpcaliper.index.calling import Caller, UnreachedError, allowed_tools, callable_tools
 from mcpcaliper.index.config import ModelSetting
 from mcpcaliper.index.evidence import Entrant, Terms, Transcript, Unranked
 from mcpcaliper.index.journal import ENTRANTS, TERMS, TRANSCRIPTS
@@ -38,7 +38,7 @@ class _Contest:
         """The questions and runs that are still to be answered."""
         store, round_ = self.work.store, self.work.round.id
         offer = OFFERS.get(store, round_, entrant.server)
-        if offer and not offer.tools and offer.allowed == self.work.config.server(entrant.name).allow_tools:
+        if offer and not offer.tools and offer.allowed == allowed_tools(self.work, entrant):
             return []
         slots = product(range(len(self.terms.questions[entrant.category])), range(self.terms.answers))
         return [slot for slot in slots if self._is_open(entrant, *slot)]
@@ -70,7 +70,7 @@ class _Contest:
             ENTRANTS.put(store, round_, entrant.server, replace(entrant, left_out=left_out))
 
     async def _enter(self, entrant: Entrant, caller: Caller) -> tuple[Entrant, Offer]:
-        snapshot, allowed = await caller.listing(), self.work.config.server(entrant.name).allow_tools
+        snapshot, allowed = await caller.listing(), allowed_tools(self.work, entrant)
         permitted = callable_tools(snapshot.tools, allowed)
         tools = permitted[: most("tool-count", dialect(self.setting))]
         left_out = None

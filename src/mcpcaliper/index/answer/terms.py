@@ -67,6 +67,10 @@ def entrants_of(work: Work, terms: Terms) -> list[Entrant]:
         label, listing = LABELS.get(store, survey, server), ENRICHED.get(store, survey, server)
         if listing and label and label.category and label.category in terms.questions:
             entrants[server] = Entrant(
-                server=server, name=listing.name, category=label.category, endpoint=measured.endpoint
+                server=server,
+                name=listing.name,
+                former_names=listing.former_names,
+                category=label.category,
+                endpoint=measured.endpoint,
             )
     return [entrants[server] for server in sorted(entrants)]

@@ -1,7 +1,7 @@
 """What earlier surveys knew: it gives a server its id again, and keeps one that no source gives any more."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from mcpcaliper.index.collect.harvest import some_of
@@ -60,7 +60,7 @@ def reconcile(given: list[Listing], ledger: Ledger, hub: GitHub | None) -> Recon
     # Who gets a contested name is settled below, when it is known who had it before.
     names = {each.id: each.name for each in sorted(given, key=lambda each: each.name, reverse=True)}
     fresh = [each if each.name == names[each.id] else replace(each, name=names[each.id]) for each in merge(given)]
-    finder, result = _Finder(fresh), Reconciled()
+    finder, result = _Finder(fresh, ledger.known.values()), Reconciled()
     pasts: dict[str, list[Listing]] = defaultdict(list)
     unchecked: dict[str, list[str]] = defaultdict(list)
     carried = []
@@ -91,13 +91,23 @@ def reconcile(given: list[Listing], ledger: Ledger, hub: GitHub | None) -> Recon
 class _Finder:
     """Which of this round's listings an earlier one has become."""
 
-    def __init__(self, fresh: Iterable[Listing]) -> None:
+    def __init__(self, fresh: Sequence[Listing], known: Iterable[Listing]) -> None:
         self._by_key: dict[str, Listing] = {}
         for listing in sorted(fresh, key=lambda each: bool(each.endpoints)):
             for key in _keys(listing, by_repository=True):
                 self._by_key.setdefault(key, listing)
+        found = {now.id for old in known if (now := self._surely(old))}
+        self._newcomers: dict[tuple[str, str | None], list[Listing]] = defaultdict(list)
+        for listing in fresh:
+            if listing.id not in found and listing.endpoints and repository_key(listing):
+                self._newcomers[listing.name, repository_key(listing)].append(listing)
 
     def find(self, old: Listing) -> Listing | None:
+        # The only new address under its name in its repository is where it has moved to.
+        moved = self._newcomers.get((old.name, repository_key(old)), [])
+        return self._surely(old) or (moved[0] if len(moved) == 1 else None)
+
+    def _surely(self, old: Listing) -> Listing | None:
         declared = tuple(each for each in old.endpoints if each.provenance != "readme")
         keys = _keys(replace(old, endpoints=declared), by_repository=not declared)
         return next(filter(None, map(self._by_key.get, keys)), None)
