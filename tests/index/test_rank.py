@@ -41,7 +41,7 @@ def test_the_formula_is_for_the_graders_scale():
         (REFUSED, 25),
         ((2, 2, 0), 25),
         ((None, None, 2), 25),
-        ((None, None, 0), 25),
+        ((None, None, None), 25),
     ],
 )
 def test_points(given, expected):

@@ -23,7 +23,7 @@ TERMS = Terms(
     gradings=2,
     caps=Caps(),
 )
-RIGHT, STALE, WRONG, REFUSED = (2, 2, 2), (0, 2, 2), (0, 0, 0), (None, None, None)
+RIGHT, STALE, WRONG, REFUSED = (2, 2, 2), (0, 2, 2), (0, 0, 0), (None, None, 0)
 
 
 def survey(work, id_, *, decision=KEEP, category="law", measurement=LIVE, **listed):
