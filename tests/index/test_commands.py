@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from mcpcaliper.cli.main import main
+from mcpcaliper.index.config_file import load_config
 from mcpcaliper.index.stages import CONTEST, STAGES, SURVEY
+from mcpcaliper.index.view import read_index
 from mcpcaliper.store.database import open_study
 from mcpcaliper.store.rounds import all_rounds, set_finished
 from tests.support.index_models import either
@@ -165,3 +167,60 @@ def test_a_missing_key_is_found_first_but_does_not_stop_an_index_in_service(inde
     index.wait(7)
     index.text("run", "--yes", code=2)
     assert index.said.index("LOCAL_KEY") < index.said.index("measure: 3 live") < index.said.index("site: ")
+
+
+def ranks(report):
+    return [server["rank"] for server in report["servers"]]
+
+
+def test_a_contest_that_the_model_spoils_keeps_the_ranking_and_follows_new_settings(index):
+    index.add_models()
+    first = index.json()
+    index.api.chat = lambda seen: ""
+    void = index.json("run", "--again")
+    assert (ranks(void), void["ranked_at"]) == (ranks(first), first["ranked_at"])
+    assert "ranked nobody" in void["notes"][0]
+    index.api.chat = either
+    assert index.ran() == ()
+    index.path.write_text(index.path.read_text().replace('/v1"', '/v1", max_output_tokens = 999'))
+    mended = index.json()
+    assert ([step["stage"] for step in mended["stages"]], mended["notes"]) == ([*CONTEST, "site"], [])
+
+
+def test_a_contest_that_reached_nobody_is_tried_again(index):
+    index.add_models()
+    index.ran("run", "--until", "measure")
+    assert main(["index", "run", str(index.path), "--yes"]) == 0  # loopback is refused without --allow-private
+    assert "ranked nobody" in "".join(index.capsys.readouterr())
+    assert index.json()["counts"]["ranked"] == 3
+    assert index.ran() == ()
+
+
+def test_repeating_a_stopped_again_pays_for_no_answer_twice(index):
+    index.add_models()
+    index.ran()
+    whole = len(index.api.chats)
+    index.add("caps.model_calls = 7")
+    index.ran("run", "--again", code=3)
+    index.path.write_text(index.path.read_text().replace("model_calls = 7", "model_calls = 99"))
+    assert "resumed" in index.json("run", "--again")["notes"][0]
+    assert len(index.api.chats) == 2 * whole
+
+
+def test_another_grader_is_not_mixed_with_the_first_and_is_logged(index):
+    index.add_models()
+    index.ran()
+    paid = len(index.api.chats)
+    regraded = index.path.read_text().replace('grade = { model = "compatible:m"', 'grade = { model = "compatible:n"')
+    index.path.write_text(f"{regraded}caps.model_calls = {paid + 4}\n")
+    assert index.ran() == ("site",)
+    index.ran("grade", code=3)
+    index.text("rank", code=2)
+    index.path.write_text(regraded)
+    assert index.ran() == ("grade", "rank", "site")
+    config = load_config(str(index.path))
+    with open_study(config.folder) as store:
+        view = read_index(store, config)
+    (revision,) = view.changes
+    assert [(each.before, each.after) for each in revision.changes] == [("compatible:m", "compatible:n")]
+    assert view.regraded_at == view.ranked_at == revision.fixed_at

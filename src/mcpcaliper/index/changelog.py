@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from mcpcaliper.index.config import IndexConfig, Question
-from mcpcaliper.index.evidence import Standing, Terms
-from mcpcaliper.index.journal import ENRICHED, GRADINGS, STANDINGS, TERMS
+from mcpcaliper.index.evidence import Edition, Standing, Terms
+from mcpcaliper.index.journal import EDITIONS, ENRICHED, STANDINGS, TERMS
 from mcpcaliper.index.listings import Listing
+from mcpcaliper.index.rank import graders_of, is_void
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.rounds import Round, all_rounds
 
@@ -34,7 +35,7 @@ class OperatorRank:
 
 @dataclass(frozen=True, kw_only=True)
 class Revision:
-    """How a contest's rules differ from those of the one before it."""
+    """How a ranking's rules differ from those of the one before it."""
 
     contest: int
     fixed_at: str
@@ -47,28 +48,31 @@ def is_operators(config: IndexConfig, listing: Listing) -> bool:
 
 
 def read_changes(store: Store, config: IndexConfig) -> list[Revision]:
-    """Oldest first. Only ranked contests count, and one that changed nothing has no entry."""
-    contests = [
-        (contest, terms)
+    """Oldest first. Only rankings count, and one that changed nothing has no entry."""
+    rankings = [
+        (contest.id, terms, edition)
         for contest in all_rounds(store, "contest")
-        if "rank" in contest.finished and (terms := TERMS.get(store, contest.id, ""))
+        if "rank" in contest.finished and not is_void(store, contest.id) and (terms := TERMS.get(store, contest.id, ""))
+        for edition in _editions(store, contest)
     ]
-    graders = {contest.id: _graders(store, contest) for contest, _ in contests}
     revisions = []
-    for (earlier, old), (later, new) in itertools.pairwise(contests):
+    for (earlier, old, before), (later, new, after) in itertools.pairwise(rankings):
         changes = list(_changes(old, new))
-        if graders[earlier.id] and graders[later.id] and graders[earlier.id] != graders[later.id]:
-            changes.append(Change(kind="model", subject="grade", before=graders[earlier.id], after=graders[later.id]))
+        if before.graders and after.graders and before.graders != after.graders:
+            changes.append(Change(kind="model", subject="grade", before=before.graders, after=after.graders))
         if changes:
-            ranks = _operator_ranks(store, config, earlier, later)
-            revisions.append(
-                Revision(contest=later.id, fixed_at=new.fixed_at, changes=tuple(changes), operator_ranks=ranks)
-            )
+            ranks = _operator_ranks(store, config, before, after)
+            when = after.ranked_at if later == earlier else new.fixed_at
+            revisions.append(Revision(contest=later, fixed_at=when, changes=tuple(changes), operator_ranks=ranks))
     return revisions
 
 
-def _graders(store: Store, contest: Round) -> str:
-    return ", ".join(sorted({grading.model for grading in GRADINGS.values(store, contest.id)}))
+def _editions(store: Store, contest: Round) -> list[Edition]:
+    """A study need not hold any."""
+    if stored := list(EDITIONS.values(store, contest.id)):
+        return stored
+    standings = tuple(STANDINGS.values(store, contest.id))
+    return [Edition(graders=graders_of(store, contest.id), ranked_at=contest.finished["rank"], standings=standings)]
 
 
 def _changes(old: Terms, new: Terms) -> Iterator[Change]:
@@ -107,8 +111,8 @@ def _counts(terms: Terms) -> dict[str, float]:
     return {"schedule.answers": terms.answers, "schedule.gradings": terms.gradings, **limits}
 
 
-def _operator_ranks(store: Store, config: IndexConfig, earlier: Round, later: Round) -> tuple[OperatorRank, ...]:
-    before, after = ({one.server: one for one in STANDINGS.values(store, round_.id)} for round_ in (earlier, later))
+def _operator_ranks(store: Store, config: IndexConfig, earlier: Edition, later: Edition) -> tuple[OperatorRank, ...]:
+    before, after = ({one.server: one for one in edition.standings} for edition in (earlier, later))
     surveys = [survey.id for survey in reversed(all_rounds(store, "survey"))]
 
     def marked(standing: Standing) -> bool:

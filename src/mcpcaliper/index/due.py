@@ -16,6 +16,7 @@ from mcpcaliper.store.rounds import Round, RoundKind, all_rounds
 # A weekly job starts a little earlier one week than the last, and a monthly one meets February.
 _SLACK = 1 / 12
 _DAY = 86_400
+_KNOW_WHEN_OUTDATED = ("classify", "answer", "grade")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,9 @@ def measured_survey(store: Store) -> Round | None:
 def due(config: IndexConfig, store: Store, kind: RoundKind, now: str, *, again: bool = False) -> Task:
     stages, last = stages_of(kind), last_round(store, kind)
     days = config.schedule.measure_days if kind == "survey" else config.schedule.grade_days
-    if again or last is None or _has_had_its_time(last, now, days):
+    # Repeating an `--again` that was stopped must not pay for its answers twice.
+    resumes = kind == "contest" and last is not None and stages[-1] not in last.finished
+    if (again and not resumes) or last is None or _has_had_its_time(last, now, days):
         return Task(kind, None, stages)
     work = Work(config=config, store=store, round=last)
     first = next((index for index, stage in enumerate(stages) if not _is_current(work, stage)), len(stages))
@@ -69,7 +72,12 @@ def _is_current(work: Work, stage: str) -> bool:
         return False
     if INPUTS.get(work.store, work.round.id, stage) not in (None, _inputs(work.config, stage)):
         return False
-    return not (stage == "classify" and import_module("mcpcaliper.index.classify").is_outdated(work))
+    return not (stage in _KNOW_WHEN_OUTDATED and import_module(f"mcpcaliper.index.{stage}").is_outdated(work))
+
+
+def has_ended(store: Store, round_: Round, stage: str) -> bool:
+    """And neither it nor an earlier stage has been started since."""
+    return stage in round_.finished and INPUTS.get(store, round_.id, stage) != Inputs("")
 
 
 def site_is_due(config: IndexConfig, store: Store) -> bool:

@@ -139,3 +139,12 @@ class Standing:
     grader_variance: float | None = None
     server_mistakes: int = 0
     model_mistakes: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edition:
+    """A contest's ranking under one grader."""
+
+    graders: str
+    ranked_at: str
+    standings: tuple[Standing, ...]

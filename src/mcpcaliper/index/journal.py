@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from mcpcaliper.index.evidence import Entrant, Grading, Standing, Terms, Transcript
+from mcpcaliper.index.evidence import Edition, Entrant, Grading, Standing, Terms, Transcript
 from mcpcaliper.index.listings import Blind, Decision, Label, Listing, Measurement
 from mcpcaliper.store import rounds
 from mcpcaliper.store.database import Store
@@ -73,3 +73,5 @@ ENTRANTS = Kind("entrant", Entrant)
 TRANSCRIPTS = Kind("transcript", Transcript)
 GRADINGS = Kind("grading", Grading)
 STANDINGS = Kind("standing", Standing)
+EDITIONS = Kind("edition", Edition)
+"""Oldest first. There are several where another model has graded the contest again."""

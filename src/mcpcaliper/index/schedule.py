@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import Protocol
 
 from mcpcaliper.index.config import IndexConfig
-from mcpcaliper.index.due import Task, due, last_round, measured_survey, note_end, note_start, site_is_due
+from mcpcaliper.index.due import Task, due, has_ended, last_round, measured_survey, note_end, note_start, site_is_due
+from mcpcaliper.index.rank import is_void
 from mcpcaliper.index.readiness import check_ready, why_no_contest
 from mcpcaliper.index.stage import Stage, Work
 from mcpcaliper.index.stages import CONTEST, SITE, STAGES, SURVEY, stages_of
@@ -63,11 +64,14 @@ class Scheduler:
         check_ready(self._config, survey.stages)
         if contest.stages and not self._can_hold(contest, asked=until in CONTEST):
             contest = replace(contest, stages=())
+        if again and contest.round and contest.stages:
+            self._sitting.notes.append("The unfinished contest is resumed. `index answer --again` starts a new one.")
         with self._noting_errors():
             self._run(survey)
             # The survey may have put the ranking out of date.
             reranking = self._due("contest", wanted, again=False)
             self._run(reranking if not contest.stages and reranking.stages == CONTEST[-1:] else contest)
+        self._note_if_void()
         if SITE in wanted and self._site_is_due():
             with self._noting_errors():
                 self._build_site()
@@ -83,6 +87,8 @@ class Scheduler:
         else:
             before = STAGES[STAGES.index(stage) - 1]
             ready = stage == SURVEY[0] or bool(round_ and before in round_.finished)
+            if round_ and stage == CONTEST[-1]:  # or it might rank on the marks of two graders
+                ready = has_ended(self._store, round_, before)
         if not ready:
             raise InputError(
                 f"{stage} comes after {before}, which has not finished. "
@@ -114,6 +120,13 @@ class Scheduler:
             self._sitting.error = error
             return False
         return True
+
+    def _note_if_void(self) -> None:
+        if (contest := last_round(self._store, "contest")) and is_void(self._store, contest.id):
+            self._sitting.notes.append(
+                "The last contest ranked nobody, since no server was reached or too few answers counted."
+                " Any earlier ranking stays."
+            )
 
     def _site_is_due(self) -> bool:
         if self._sitting.dry and self._sitting.steps:

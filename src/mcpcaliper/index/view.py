@@ -11,7 +11,7 @@ from mcpcaliper.index.changelog import Revision, is_operators, read_changes
 from mcpcaliper.index.config import IndexConfig, Question
 from mcpcaliper.index.evidence import Entrant, Grading, Standing, Terms, Transcript, Unranked
 from mcpcaliper.index.listings import Blind, Decision, Label, Listing, Measurement
-from mcpcaliper.index.rank import VARIANCES
+from mcpcaliper.index.rank import VARIANCES, is_void
 from mcpcaliper.index.unranked import not_reached, not_selected
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.rounds import Round, all_rounds
@@ -93,6 +93,8 @@ class IndexView:
     terms: Terms | None
     variances: Variances | None
     changes: tuple[Revision, ...]
+    regraded_at: str | None
+    """When the marks of another grader were ranked."""
     store: Store = field(repr=False, compare=False)
 
     @property
@@ -101,11 +103,11 @@ class IndexView:
 
     @property
     def ranked_at(self) -> str | None:
-        return self.contest.finished.get("rank") if self.contest else None
+        return self.regraded_at or (self.contest.finished.get("rank") if self.contest else None)
 
     @property
     def graded_at(self) -> str | None:
-        return self.contest.finished.get("grade") if self.contest else None
+        return self.regraded_at or (self.contest.finished.get("grade") if self.contest else None)
 
     def dropped(self) -> Iterator[tuple[Listing, Decision]]:
         """There may be tens of thousands."""
@@ -140,7 +142,8 @@ class IndexView:
 
 def read_index(store: Store, config: IndexConfig) -> IndexView:
     survey, open_survey = _shown(all_rounds(store, "survey"), "measure")
-    contest, open_contest = _shown(all_rounds(store, "contest"), "rank")
+    contest, open_contest = _shown_contest(store)
+    editions = list(journal.EDITIONS.values(store, contest.id)) if contest else []
     terms = journal.TERMS.get(store, contest.id, "") if contest else None
     selected, counts = _selection(store, survey.id) if survey else ([], {"keep": {}, "review": {}, "drop": {}})
     servers = _Servers(store, config, survey, contest, terms).views(selected) if survey else ()
@@ -159,6 +162,7 @@ def read_index(store: Store, config: IndexConfig) -> IndexView:
         terms=terms,
         variances=VARIANCES.get(store, contest.id, "") if contest else None,
         changes=tuple(read_changes(store, config)),
+        regraded_at=editions[-1].ranked_at if editions[1:] else None,
         store=store,
     )
 
@@ -168,6 +172,14 @@ def _shown(rounds: Sequence[Round], last_stage: str) -> tuple[Round | None, Roun
     finished = [round_ for round_ in rounds if last_stage in round_.finished]
     in_progress = rounds[-1] if rounds and last_stage not in rounds[-1].finished else None
     return finished[-1] if finished else in_progress, in_progress
+
+
+def _shown_contest(store: Store) -> tuple[Round | None, Round | None]:
+    """A void contest replaces no other."""
+    contests = all_rounds(store, "contest")
+    last, in_progress = _shown(contests, "rank")
+    held = (each for each in reversed(contests) if "rank" in each.finished and not is_void(store, each.id))
+    return next(held, last), in_progress
 
 
 def _selection(store: Store, survey: int) -> tuple[list[tuple[Listing, Decision]], dict[str, dict[str, int]]]:

@@ -12,6 +12,7 @@ from mcpcaliper.index.config import ModelSetting
 from mcpcaliper.index.evidence import Entrant, Terms, Transcript, Unranked
 from mcpcaliper.index.journal import ENTRANTS, TERMS, TRANSCRIPTS
 from mcpcaliper.index.paid import PaidModel, open_model, plan_line
+from mcpcaliper.index.rank import is_void
 from mcpcaliper.index.stage import Stage, Work
 from mcpcaliper.index.talking import (
     SPOILT,
@@ -115,6 +116,21 @@ class _Contest:
         TRANSCRIPTS.put(store, round_, f"{entrant.server}/{question}/{run}", transcript)
 
 
+def is_outdated(work: Work) -> bool:
+    """Whether new settings give a server another chance, or a void contest has servers that were not reached."""
+    if (setting := work.config.models.answer) is None:
+        return False
+    contest = _Contest(work, setting, terms_of(work, setting))
+    if contest.terms.answer_model != str(setting.choice):
+        return False  # it answers from the next round on
+    is_retried = is_void(work.store, work.round.id)
+    return any(
+        contest.open_runs(entrant)
+        for entrant in ENTRANTS.values(work.store, work.round.id)
+        if is_retried or not (entrant.left_out and entrant.left_out.code == "round-unmeasured")
+    )
+
+
 def _prepare(work: Work) -> tuple[_Contest, list[Entrant], list[Entrant]]:
     """With all entrants, and those that have answers to give."""
     if (setting := work.config.models.answer) is None:
@@ -127,7 +143,8 @@ def _prepare(work: Work) -> tuple[_Contest, list[Entrant], list[Entrant]]:
     if due and contest.terms.answer_model != str(setting.choice):
         raise InputError(
             f"This round was begun with {contest.terms.answer_model}, and all its servers must face the same model. "
-            f"Name it again in {work.config.path}, or begin a new round for {setting.choice}."
+            f"Name it again in {work.config.path}, or begin a new round for {setting.choice} with "
+            "`index answer --again`."
         )
     return contest, entrants, due
 

@@ -161,6 +161,14 @@ def _prepare(work: Work) -> tuple[_Jury, list[Entrant]]:
     return jury, [entrant for entrant in entrants if not entrant.left_out and any(jury.tasks(entrant))]
 
 
+def is_outdated(work: Work) -> bool:
+    """Whether new settings give a spoilt grading another chance. Marks that stand are not redone unasked."""
+    if (setting := work.config.models.grade) is None:
+        return False
+    graders = {grading.model for grading in GRADINGS.values(work.store, work.round.id) if not grading.failure}
+    return graders <= {str(setting.choice)} and bool(_prepare(work)[1])
+
+
 def _plan(work: Work) -> list[str]:
     jury, due = _prepare(work)
     if not due:
