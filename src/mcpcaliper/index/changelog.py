@@ -8,11 +8,11 @@ from typing import Literal
 
 from mcpcaliper.index.config import IndexConfig, Question
 from mcpcaliper.index.evidence import Edition, Standing, Terms
-from mcpcaliper.index.journal import EDITIONS, ENRICHED, STANDINGS, TERMS
+from mcpcaliper.index.journal import ENRICHED, TERMS
 from mcpcaliper.index.listings import Listing
-from mcpcaliper.index.rank import graders_of, is_void
+from mcpcaliper.index.rankings import editions_of, held_contests
 from mcpcaliper.store.database import Store
-from mcpcaliper.store.rounds import Round, all_rounds
+from mcpcaliper.store.rounds import all_rounds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,9 +51,9 @@ def read_changes(store: Store, config: IndexConfig) -> list[Revision]:
     """Oldest first. Only rankings count, and one that changed nothing has no entry."""
     rankings = [
         (contest.id, terms, edition)
-        for contest in all_rounds(store, "contest")
-        if "rank" in contest.finished and not is_void(store, contest.id) and (terms := TERMS.get(store, contest.id, ""))
-        for edition in _editions(store, contest)
+        for contest in held_contests(store)
+        if (terms := TERMS.get(store, contest.id, ""))
+        for edition in editions_of(store, contest)
     ]
     revisions = []
     for (earlier, old, before), (later, new, after) in itertools.pairwise(rankings):
@@ -65,14 +65,6 @@ def read_changes(store: Store, config: IndexConfig) -> list[Revision]:
             when = after.ranked_at if later == earlier else new.fixed_at
             revisions.append(Revision(contest=later, fixed_at=when, changes=tuple(changes), operator_ranks=ranks))
     return revisions
-
-
-def _editions(store: Store, contest: Round) -> list[Edition]:
-    """A study need not hold any."""
-    if stored := list(EDITIONS.values(store, contest.id)):
-        return stored
-    standings = tuple(STANDINGS.values(store, contest.id))
-    return [Edition(graders=graders_of(store, contest.id), ranked_at=contest.finished["rank"], standings=standings)]
 
 
 def _changes(old: Terms, new: Terms) -> Iterator[Change]:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from mcpcaliper.index.config import IndexConfig
 from mcpcaliper.index.due import Task, due, has_ended, last_round, measured_survey, note_end, note_start, site_is_due
-from mcpcaliper.index.rank import is_void
+from mcpcaliper.index.rankings import is_void
 from mcpcaliper.index.readiness import check_ready, why_no_contest
 from mcpcaliper.index.stage import Stage, Work
 from mcpcaliper.index.stages import CONTEST, SITE, STAGES, SURVEY, stages_of

@@ -11,7 +11,8 @@ from mcpcaliper.index.changelog import Revision, is_operators, read_changes
 from mcpcaliper.index.config import IndexConfig, Question
 from mcpcaliper.index.evidence import Entrant, Grading, Standing, Terms, Transcript, Unranked
 from mcpcaliper.index.listings import Blind, Decision, Label, Listing, Measurement
-from mcpcaliper.index.rank import VARIANCES, is_void
+from mcpcaliper.index.rank import VARIANCES
+from mcpcaliper.index.rankings import held_contests
 from mcpcaliper.index.unranked import not_reached, not_selected
 from mcpcaliper.store.database import Store
 from mcpcaliper.store.rounds import Round, all_rounds
@@ -142,7 +143,8 @@ class IndexView:
 
 def read_index(store: Store, config: IndexConfig) -> IndexView:
     survey, open_survey = _shown(all_rounds(store, "survey"), "measure")
-    contest, open_contest = _shown_contest(store)
+    last_contest, open_contest = _shown(all_rounds(store, "contest"), "rank")
+    contest = next(reversed(held_contests(store)), last_contest)  # a void one replaces no other
     editions = list(journal.EDITIONS.values(store, contest.id)) if contest else []
     terms = journal.TERMS.get(store, contest.id, "") if contest else None
     selected, counts = _selection(store, survey.id) if survey else ([], {"keep": {}, "review": {}, "drop": {}})
@@ -172,14 +174,6 @@ def _shown(rounds: Sequence[Round], last_stage: str) -> tuple[Round | None, Roun
     finished = [round_ for round_ in rounds if last_stage in round_.finished]
     in_progress = rounds[-1] if rounds and last_stage not in rounds[-1].finished else None
     return finished[-1] if finished else in_progress, in_progress
-
-
-def _shown_contest(store: Store) -> tuple[Round | None, Round | None]:
-    """A void contest replaces no other."""
-    contests = all_rounds(store, "contest")
-    last, in_progress = _shown(contests, "rank")
-    held = (each for each in reversed(contests) if "rank" in each.finished and not is_void(store, each.id))
-    return next(held, last), in_progress
 
 
 def _selection(store: Store, survey: int) -> tuple[list[tuple[Listing, Decision]], dict[str, dict[str, int]]]:

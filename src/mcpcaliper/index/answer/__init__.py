@@ -12,7 +12,7 @@ from mcpcaliper.index.config import ModelSetting
 from mcpcaliper.index.evidence import Entrant, Terms, Transcript, Unranked
 from mcpcaliper.index.journal import ENTRANTS, TERMS, TRANSCRIPTS
 from mcpcaliper.index.paid import PaidModel, open_model, plan_line
-from mcpcaliper.index.rank import is_void
+from mcpcaliper.index.rankings import is_void
 from mcpcaliper.index.stage import Stage, Work
 from mcpcaliper.index.talking import (
     SPOILT,
