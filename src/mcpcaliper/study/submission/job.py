@@ -81,7 +81,7 @@ class Job:
             self._recover(batch)
         while queue := self.sendable():
             try:
-                self._agree(self._queued())
+                self._agree()
                 room = self._room
                 for batch in queue:
                     self._create(batch)
@@ -118,10 +118,11 @@ class Job:
     def _say(self, text: str) -> None:
         self._sitting.watcher.say(f"{self.service.choice}: {text}")
 
-    def _agree(self, queue: list[Batch]) -> None:
+    def _agree(self) -> None:
         """A command that set out only to collect has not asked yet."""
         if self._agreed:
             return
+        queue = self._queued()
         cost = self._sitting.lists.cost([batches.sent_lists(self._store, batch) for batch in queue])
         try:
             self._sitting.watcher.consent([Plan(service=self.service, cost=cost, batches=len(queue))])
@@ -228,9 +229,8 @@ class Job:
             )
 
     def _reject(self, batch: Batch, answer: Answer) -> None:
-        others = sum(other.id != batch.id for other in self._in("created"))
-        if answer.cause == "rate-limit" and others:  # our own batches fill the queue, which no split would mend
-            self._room = others
+        if answer.cause == "rate-limit" and (others := sum(other.id != batch.id for other in self._in("created"))):
+            self._room = others  # our own batches fill the queue, which no split would mend
             batches.queue_anew(self._store, batch, utc_now())
             self._say(f"the provider's queue is full, so a batch waits for its turn ({answer.message})")
             return
