@@ -118,16 +118,20 @@ def test_a_wrong_key_leaves_nothing_behind(study, api, provider):
     assert (outcomes(submit(study, provider, "--yes")), len(api.batches)) == (ACCEPTED, 1)
 
 
-@pytest.mark.parametrize("old", [False, True])
-def test_a_batch_that_the_provider_has_forgotten(study, apis, old):
-    api = apis["gemini"]
+def leave_uncollected(study, api, old):
     api.hold = True
     submit(study, "gemini", "--yes", "--no-wait")
     api.hold = False
-    api.batches.clear()
     if old:
         with open_study(study, "write") as store:
             store.db.execute("UPDATE batches SET planned_at = '2020-01-01T00:00:00Z'")
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_batch_that_the_provider_has_forgotten(study, apis, old):
+    api = apis["gemini"]
+    leave_uncollected(study, api, old)
+    api.batches.clear()
     result = submit(study, "gemini", "--yes")
     assert (set(outcomes(result).values()), api.batches) == ({"missing" if old else "pending"}, [])
     assert outcomes(submit(study, "gemini", "--yes", "--resend")) == ACCEPTED
@@ -144,13 +148,9 @@ def test_results_that_cannot_be_read_yet_are_collected_later(study, api, provide
 @pytest.mark.parametrize("old", [False, True])
 def test_results_that_are_gone_block_nothing(study, apis, old):
     api = apis["gemini"]
-    api.hold = True
-    submit(study, "gemini", "--yes", "--no-wait")
-    api.hold = False
+    leave_uncollected(study, api, old)
     api.fail("results", 403, times=2)
     if old:
-        with open_study(study, "write") as store:
-            store.db.execute("UPDATE batches SET planned_at = '2020-01-01T00:00:00Z'")
         assert set(outcomes(submit(study, "gemini", "--yes")).values()) == {"missing"}
     assert (outcomes(submit(study, "gemini", "--yes", "--resend")), len(api.batches)) == (ACCEPTED, 2)
 
